@@ -1,0 +1,178 @@
+// Package codec gives stored records their bytes.
+//
+// A record describes its fields once, in a Code method that serves both
+// directions. Fields are positional: a new one goes at the end, where older
+// records read it as zero.
+package codec
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+)
+
+// ErrDamaged reports bytes that no release wrote.
+var ErrDamaged = errors.New("a stored record is damaged")
+
+// A Record lists its fields to a Coder, always in the same order.
+type Record interface {
+	Code(c *Coder)
+}
+
+// A Coder either writes the fields that it is shown or fills them in.
+type Coder struct {
+	buf      []byte
+	decoding bool
+	damaged  bool
+	// text is a string copy of the input, made once so that each decoded
+	// string is a slice of it and not an allocation.
+	text string
+	size int
+}
+
+// Encode returns the bytes of r. Capacity is a guess at their length.
+func Encode(r Record, capacity int) []byte {
+	c := Coder{buf: make([]byte, 0, capacity)}
+	r.Code(&c)
+	return c.buf
+}
+
+// Decode fills r from data. Byte slices in r point into data; strings do not.
+func Decode(data []byte, r Record) error {
+	var c Coder
+	return c.Decode(data, r)
+}
+
+// Decode is the package's Decode for loops that would allocate a Coder a turn.
+func (c *Coder) Decode(data []byte, r Record) error {
+	*c = Coder{buf: data, decoding: true, size: len(data)}
+	if len(data) <= 4096 {
+		c.text = string(data)
+	}
+	r.Code(c)
+	if c.damaged || len(c.buf) > 0 {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// Uint codes an unsigned integer of any width.
+func Uint[T ~uint8 | ~uint32 | ~uint64](c *Coder, p *T) {
+	if c.decoding {
+		*p = T(c.uvarint())
+	} else {
+		c.buf = binary.AppendUvarint(c.buf, uint64(*p))
+	}
+}
+
+// Int codes a signed integer of any width.
+func Int[T ~int | ~int64](c *Coder, p *T) {
+	if c.decoding {
+		u := c.uvarint()
+		*p = T(int64(u>>1) ^ -int64(u&1))
+	} else {
+		c.buf = binary.AppendVarint(c.buf, int64(*p))
+	}
+}
+
+// Bool codes a boolean.
+func (c *Coder) Bool(p *bool) {
+	var n uint8
+	if *p {
+		n = 1
+	}
+	Uint(c, &n)
+	if c.decoding {
+		*p = n != 0
+	}
+}
+
+// Time codes an instant to the microsecond, which unlike the nanosecond
+// reaches the year 9999 that senders write for "never".
+func (c *Coder) Time(p *time.Time) {
+	var micros int64
+	if !p.IsZero() {
+		micros = p.UnixMicro()
+	}
+	Int(c, &micros)
+	switch {
+	case !c.decoding:
+	case micros == 0:
+		*p = time.Time{}
+	default:
+		*p = time.UnixMicro(micros).UTC()
+	}
+}
+
+// Bytes codes a byte slice.
+func (c *Coder) Bytes(p *[]byte) {
+	if c.decoding {
+		*p = c.take()
+	} else {
+		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*p))), *p...)
+	}
+}
+
+// String codes a string.
+func String[T ~string](c *Coder, p *T) {
+	if !c.decoding {
+		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*p))), *p...)
+		return
+	}
+	b := c.take()
+	if c.text == "" {
+		*p = T(b)
+		return
+	}
+	end := c.size - len(c.buf)
+	*p = T(c.text[end-len(b) : end])
+}
+
+// List codes a slice, each element through code. Decoding reuses its array.
+func List[T any](c *Coder, p *[]T, code func(*T, *Coder)) {
+	n := uint64(len(*p))
+	Uint(c, &n)
+	if !c.decoding {
+		for i := range *p {
+			code(&(*p)[i], c)
+		}
+		return
+	}
+	*p = (*p)[:0]
+	for ; n > 0; n-- {
+		if len(c.buf) == 0 {
+			c.damaged = true
+			return
+		}
+		var zero T
+		*p = append(*p, zero)
+		code(&(*p)[len(*p)-1], c)
+	}
+}
+
+func (c *Coder) uvarint() uint64 {
+	if len(c.buf) == 0 {
+		return 0
+	}
+	v, n := binary.Uvarint(c.buf)
+	if n <= 0 {
+		c.damaged, c.buf = true, nil
+		return 0
+	}
+	c.buf = c.buf[n:]
+	return v
+}
+
+func (c *Coder) take() []byte {
+	n := c.uvarint()
+	if n > uint64(len(c.buf)) {
+		c.damaged, c.buf = true, nil
+		return nil
+	}
+	if n == 0 {
+		return nil
+	}
+	b := c.buf[:n:n]
+	c.buf = c.buf[n:]
+	return b
+}
