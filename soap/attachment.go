@@ -1,0 +1,161 @@
+package soap
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"mime/multipart"
+	"mime/quotedprintable"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// MaxAttachments is the limit on the parts of one message, beside the envelope.
+const MaxAttachments = 1000
+
+// An Attachment is a MIME part, with any transfer encoding undone.
+type Attachment struct {
+	ContentID   string // without angle brackets
+	ContentType string
+	Headers     []string // the part's other headers, each "Name: value"
+	Data        []byte
+}
+
+func bareID(id string) string { return strings.Trim(strings.TrimSpace(id), "<>") }
+
+// readParts splits a multipart/related body into its root and the rest.
+func readParts(contentType MediaType, body []byte) (root Attachment, rest []Attachment, err error) {
+	boundary := contentType.Param("boundary")
+	if boundary == "" {
+		return root, nil, Clientf("the multipart Content-Type names no boundary")
+	}
+	reader := multipart.NewReader(bytes.NewReader(body), boundary)
+	// Decoding never grows a part, so one buffer holds them all without moving.
+	buf := bytes.NewBuffer(make([]byte, 0, len(body)+bytes.MinRead))
+	for {
+		part, err := reader.NextRawPart()
+		if err == io.EOF { //nolint:errorlint // only the bare EOF means the closing boundary; a wrapped one is a cut-off body
+			break
+		}
+		if len(rest) > MaxAttachments {
+			return root, nil, Clientf("there are more than the limit of %d attachments", MaxAttachments)
+		}
+		var a Attachment
+		if err == nil {
+			a, err = readPart(part, buf)
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			err = fmt.Errorf("the body ends before the closing boundary --%s--", boundary)
+		}
+		if err != nil {
+			return root, nil, Clientf("MIME part %d: %.200v", len(rest)+1, err)
+		}
+		rest = append(rest, a)
+	}
+	start := bareID(contentType.Param("start"))
+	i := slices.IndexFunc(rest, func(a Attachment) bool { return start == "" || a.ContentID == start })
+	if i < 0 {
+		return root, nil, Clientf("no MIME part is the envelope (start=%.100q)", start)
+	}
+	root = rest[i]
+	return root, slices.Delete(rest, i, i+1), nil
+}
+
+func readPart(part *multipart.Part, buf *bytes.Buffer) (Attachment, error) {
+	var a Attachment
+	content := io.Reader(part)
+	for _, name := range slices.Sorted(maps.Keys(part.Header)) {
+		switch value := part.Header.Get(name); name {
+		case "Content-Id":
+			a.ContentID = bareID(value)
+		case "Content-Type":
+			a.ContentType = value
+		case "Content-Length":
+		case "Content-Transfer-Encoding":
+			switch strings.ToLower(value) {
+			case "base64":
+				content = base64.NewDecoder(base64.StdEncoding, part)
+			case "quoted-printable":
+				content = quotedprintable.NewReader(part)
+			case "", "binary", "8bit", "7bit":
+			default:
+				return a, fmt.Errorf("the Content-Transfer-Encoding %.40q is not supported", value)
+			}
+		default:
+			for _, value := range part.Header[name] {
+				a.Headers = append(a.Headers, name+": "+value)
+			}
+		}
+	}
+	start := buf.Len()
+	_, err := buf.ReadFrom(content)
+	a.Data = slices.Clip(buf.Bytes()[start:])
+	return a, err
+}
+
+// Find returns the attachment that a cid: URL names, or nil.
+func Find(attachments []Attachment, href string) *Attachment {
+	if id, ok := contentIDOf(href); ok {
+		for i := range attachments {
+			if a := &attachments[i]; a.ContentID == id || a.ContentID == href[4:] {
+				return a
+			}
+		}
+	}
+	return nil
+}
+
+func contentIDOf(href string) (string, bool) {
+	if len(href) < 4 || !strings.EqualFold(href[:4], "cid:") {
+		return "", false
+	}
+	if id, err := url.PathUnescape(href[4:]); err == nil {
+		return id, true
+	}
+	return href[4:], true
+}
+
+func (env *Envelope) checkReferences() error {
+	found := map[string]bool{}
+	for _, href := range env.references {
+		if !found[href] && Find(env.Attachments, href) == nil {
+			return Clientf("xop:Include names %.200q, which is not a cid: URL of one of this message's attachments", href)
+		}
+		found[href] = true
+	}
+	return nil
+}
+
+// writeParts returns a multipart/related body, and the parameters of its Content-Type.
+// The same parts give the same bytes, so that a resend is identical.
+func writeParts(root Attachment, rest []Attachment) (body []byte, params string) {
+	digest, size := sha256.New(), len(root.Data)
+	digest.Write(root.Data)
+	for _, a := range rest {
+		digest.Write(a.Data)
+		size += len(a.Data) + 256
+	}
+	// No content can hold its own digest, so none holds the boundary.
+	boundary := "part-" + hex.EncodeToString(digest.Sum(nil)[:20])
+	root.ContentID = "envelope." + boundary + "@wsrgate"
+	body = make([]byte, 0, size+512)
+	for _, a := range slices.Concat([]Attachment{root}, rest) {
+		body = fmt.Appendf(body, "--%s\r\nContent-Type: %s\r\nContent-Transfer-Encoding: binary\r\n",
+			boundary, cmp.Or(a.ContentType, "application/octet-stream"))
+		if a.ContentID != "" {
+			body = fmt.Appendf(body, "Content-ID: <%s>\r\n", a.ContentID)
+		}
+		for _, h := range a.Headers {
+			body = append(append(body, h...), "\r\n"...)
+		}
+		body = append(append(append(body, "\r\n"...), a.Data...), "\r\n"...)
+	}
+	return fmt.Appendf(body, "--%s--\r\n", boundary), fmt.Sprintf(`; boundary="%s"; start="<%s>"`, boundary, root.ContentID)
+}

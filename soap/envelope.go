@@ -1,0 +1,171 @@
+package soap
+
+import (
+	"bytes"
+	"slices"
+)
+
+// MaxSize is the limit on a message. An HTTP body may be a little larger, for the envelope and MIME around it.
+const (
+	MaxSize     = 64 << 20
+	MaxWireSize = MaxSize + 4<<20
+)
+
+// An Envelope is a SOAP message as it was read. It points into the bytes that it was read from.
+type Envelope struct {
+	Version Version
+	Headers []*Element
+	// Content is the content of the Body as it was written: nil if it holds no element.
+	Content []byte
+	// Payload is Content made to stand alone: each element of the Body has
+	// gained the namespace declarations that it inherited.
+	Payload []byte
+	// Root is the first element of the Body, or nil. Its children are not read.
+	Root *Element
+	// Fault is set if Root is a SOAP fault.
+	Fault *Fault
+
+	Action      string
+	Attachments []Attachment
+
+	references []string
+	blockScope []*binding
+}
+
+// Parse reads a UTF-8 envelope. With an error it still returns the version to answer in.
+func Parse(doc []byte) (*Envelope, error) { return parse(doc, V11) }
+
+func parse(doc []byte, guess Version) (*Envelope, error) {
+	env, s := &Envelope{Version: guess}, newScanner(doc)
+	if !s.root() {
+		return env, s.failure()
+	}
+	switch {
+	case s.tag.is(namespace11, "Envelope"):
+		env.Version = V11
+	case s.tag.is(namespace12, "Envelope"):
+		env.Version = V12
+	default:
+		s.fail(s.start, "the root element is <%.60s> in the namespace %.100q, not a SOAP 1.1 or 1.2 Envelope", s.tag.name, s.tag.space)
+		if string(s.tag.local) == "Envelope" {
+			s.err.Code = VersionMismatch
+		}
+		return env, s.failure()
+	}
+	space := env.Version.Namespace()
+	t := s.nextTag("in the Envelope")
+	if t == tokenStart && s.tag.is(space, "Header") {
+		env.readHeader(s)
+		t = s.nextTag("in the Envelope")
+	}
+	if t != tokenStart || !s.tag.is(space, "Body") {
+		s.fail(s.start, "expected the SOAP Body here, in the namespace %s", space)
+		return env, s.failure()
+	}
+	env.readBody(s)
+	// SOAP 1.1 allows elements after the Body, but we could only drop them.
+	if s.nextTag("in the Envelope") == tokenStart {
+		s.fail(s.start, "<%.60s> is not allowed after the Body", s.tag.name)
+	}
+	env.references = s.references
+	return env, s.finish()
+}
+
+func (env *Envelope) readHeader(s *scanner) {
+	env.blockScope = visible(s.scope)
+	perBlock, size := 0, 0
+	for _, b := range env.blockScope {
+		perBlock += len(b.written)
+	}
+	for s.nextTag("directly in the Header") == tokenStart {
+		block := s.tree(MaxDepth)
+		env.Headers = append(env.Headers, block)
+		size += perBlock + len(block.raw)
+		s.checkGrowth(size)
+	}
+}
+
+func (env *Envelope) readBody(s *scanner) {
+	inherited, contentStart := visible(s.scope), s.end
+	copied := contentStart
+	for s.nextTag("directly in the Body: put it in an element") == tokenStart {
+		start, child := s.start, s.current()
+		switch {
+		case env.Root != nil:
+			s.skip()
+		case child.is(env.Version.Namespace(), "Fault"):
+			env.Root = s.tree(4)
+			env.Fault = readFault(env.Root, env.Version)
+		default:
+			env.Root = s.tree(0)
+		}
+		if s.err != nil {
+			return
+		}
+		child.raw = s.doc[start:s.end]
+		env.Payload = child.appendXML(append(env.Payload, s.doc[copied:start]...), inherited)
+		copied = s.end
+		s.checkGrowth(len(env.Payload))
+	}
+	if env.Root != nil && s.err == nil {
+		env.Content = s.doc[contentStart:s.start]
+		env.Payload = append(env.Payload, s.doc[copied:s.start]...)
+	}
+}
+
+// checkGrowth stops many small elements under many declarations from growing without bound.
+func (s *scanner) checkGrowth(size int) {
+	if size > MaxWireSize {
+		s.fail(s.start, "with the namespace declarations that it inherits, the content is over the limit of %d MiB", MaxSize>>20)
+	}
+}
+
+// Header returns the first header block with this name, or nil.
+func (env *Envelope) Header(space, local string) *Element {
+	for _, h := range env.Headers {
+		if h.is(space, local) {
+			return h
+		}
+	}
+	return nil
+}
+
+// Block returns one of env's header blocks as XML that stands alone.
+func (env *Envelope) Block(h *Element) []byte { return h.appendXML(nil, env.blockScope) }
+
+// MustUnderstand reports whether a header block is marked so in the given version.
+func MustUnderstand(block *Element, v Version) bool {
+	value := block.AttrIn(v.Namespace(), "mustUnderstand")
+	return value == "1" || value == "true"
+}
+
+// Retarget returns a header block for an envelope of version v. A block that
+// was marked mustUnderstand in the other version gains the mark in this one,
+// or the receiver would be free to ignore it.
+func Retarget(block []byte, v Version) []byte {
+	other := V12 - v
+	if !bytes.Contains(block, []byte(other.Namespace())) {
+		return block
+	}
+	e, err := ParseElement(block)
+	if err != nil || !MustUnderstand(e, other) || findAttr(e.attrs, v.Namespace(), "mustUnderstand") != nil {
+		return block
+	}
+	prefix := "env"
+	for e.Resolve(prefix+":x").Space != "" {
+		prefix += "_"
+	}
+	mark := AppendAttr(AppendAttr(nil, "xmlns:"+prefix, v.Namespace()), prefix+":mustUnderstand", "1")
+	return slices.Concat(e.raw[:e.nameEnd()], mark, e.raw[e.nameEnd():])
+}
+
+// Build returns an envelope. Header and body are XML, and may use the prefix "soap" for the envelope's namespace.
+func Build(v Version, header, body []byte) []byte {
+	b := make([]byte, 0, 200+len(header)+len(body))
+	b = append(b, `<?xml version="1.0" encoding="UTF-8"?><soap:Envelope xmlns:soap="`...)
+	b = append(append(b, v.Namespace()...), `">`...)
+	if len(header) > 0 {
+		b = append(append(append(b, "<soap:Header>"...), header...), "</soap:Header>"...)
+	}
+	return append(append(append(b, "<soap:Body>"...), body...), "</soap:Body></soap:Envelope>"...)
+}

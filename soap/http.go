@@ -1,0 +1,90 @@
+package soap
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+)
+
+// Decode reads the body of an HTTP request or response: its attachments, its
+// charset and its envelope. With an error it still returns the version to answer in.
+func Decode(header http.Header, body []byte) (*Envelope, error) {
+	outer := MediaType(header.Get("Content-Type"))
+	guess := &Envelope{}
+	if strings.Contains(string(outer), V12.MediaType()) {
+		guess.Version = V12
+	}
+	root := Attachment{ContentType: string(outer), Data: body}
+	var attachments []Attachment
+	var err error
+	if strings.HasPrefix(outer.Type(), "multipart/") {
+		if root, attachments, err = readParts(outer, body); err != nil {
+			return guess, err
+		}
+	}
+	rootType := MediaType(root.ContentType)
+	doc, err := ToUTF8(root.Data, rootType.Param("charset"))
+	if err != nil {
+		return guess, err
+	}
+	env, err := parse(doc, guess.Version)
+	if err != nil {
+		return env, err
+	}
+	env.Attachments = attachments
+	env.Action = strings.Trim(header.Get("Soapaction"), `" `)
+	if env.Version == V12 {
+		env.Action = cmp.Or(outer.Param("action"), rootType.Param("action"),
+			MediaType(outer.Param("start-info")).Param("action"), env.Action)
+	}
+	if len(env.references) > 0 {
+		return env, env.checkReferences()
+	}
+	return env, nil
+}
+
+// A Message is an envelope to be sent, with what travels beside it.
+type Message struct {
+	Version     Version
+	Header      []byte // header blocks, as for Build
+	Body        []byte
+	Action      string
+	Attachments []Attachment
+	XOP         bool // Body refers to the attachments with xop:Include, so they go as MTOM
+}
+
+// Encode returns the Content-Type and the HTTP body of m.
+func (m *Message) Encode() (contentType string, body []byte) {
+	envelope, action := Build(m.Version, m.Header, m.Body), ""
+	if m.Version == V12 && m.Action != "" {
+		action = "; action=" + quote(m.Action)
+	}
+	contentType = m.Version.ContentType() + action
+	if len(m.Attachments) == 0 {
+		return contentType, envelope
+	}
+	related := "multipart/related; type=" + quote(m.Version.MediaType())
+	if m.XOP {
+		inner := quote(m.Version.MediaType() + action)
+		contentType = "application/xop+xml; charset=utf-8; type=" + inner
+		related = `multipart/related; type="application/xop+xml"; start-info=` + inner
+	}
+	body, params := writeParts(Attachment{ContentType: contentType, Data: envelope}, m.Attachments)
+	return related + params + action, body
+}
+
+// Respond writes m as an HTTP response.
+func (m *Message) Respond(w http.ResponseWriter, status int) error {
+	contentType, body := m.Encode()
+	w.Header()["Content-Type"] = []string{contentType}
+	w.WriteHeader(status)
+	_, err := w.Write(body)
+	return err
+}
+
+// excerpt returns the start of a body that is not SOAP, on one line.
+func excerpt(body []byte) string {
+	head := bytes.ToValidUTF8(body[:min(len(body), 200)], []byte("?"))
+	return strings.Join(strings.Fields(string(head)), " ")
+}
