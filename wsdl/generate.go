@@ -1,0 +1,110 @@
+package wsdl
+
+import (
+	"bytes"
+	"embed"
+	"text/template"
+)
+
+// The namespaces of our own endpoints.
+const (
+	ReceiverNamespace = "urn:wsrgate:receiver:1"
+	QueuesNamespace   = "urn:wsrgate:queues:1"
+)
+
+// The Bodies that Receiver's WSDL promises in answer to submit and poll.
+const (
+	SubmitResponse = `<submitResponse xmlns="` + ReceiverNamespace + `"/>`
+	PollResponse   = `<pollResponse xmlns="` + ReceiverNamespace + `"/>`
+)
+
+//go:embed templates
+var templateFiles embed.FS
+
+var templates = template.Must(template.ParseFS(templateFiles, "templates/*"))
+
+// Receiver returns the self-contained WSDL of a queue's receiving endpoint.
+//
+// WSDL cannot say "any XML" of a Body, and zeep and gSOAP cannot read headers
+// beside an empty one. So the endpoint must know two wrappers in
+// ReceiverNamespace. When the Body is a submit, the payload is that element's
+// content and the answer's Body is SubmitResponse. When it is a poll, the
+// answer's Body is PollResponse.
+func Receiver(address string) ([]byte, error) {
+	return endpoint{
+		Name: "HRMReceiver", Namespace: ReceiverNamespace, Address: address,
+		Documentation: "Takes messages into one queue, with WS-Reliability 1.1.",
+		Operations: []ownOperation{{
+			Name: "submit",
+			Documentation: "Stores any XML as a message. Both headers are optional. With a Request that asks for " +
+				"the Response pattern, the Ack is in the answer; otherwise the answer may be an empty HTTP 202.",
+			InputHeaders:  []ownHeader{{"wsrm", "Request"}, {"m", "Message"}},
+			OutputHeaders: []ownHeader{{"wsrm", "Response"}},
+		}, {
+			Name:          "poll",
+			Documentation: "Asks which messages were delivered or refused. With nothing to report, there is no Response.",
+			InputHeaders:  []ownHeader{{"wsrm", "PollRequest"}},
+			OutputHeaders: []ownHeader{{"wsrm", "Response"}},
+		}},
+	}.generate()
+}
+
+// Queues returns the self-contained WSDL of the queue operations, whose
+// elements are in templates/queues.xsd.
+func Queues(address string) ([]byte, error) {
+	return endpoint{
+		Name: "Queues", Namespace: QueuesNamespace, Address: address, Fault: "tns:QueueFault",
+		Documentation: "Sends to and receives from the gateway's queues.",
+		Operations: []ownOperation{
+			{
+				Name: "send", Documentation: "Stores one message. With the optional Request header it is sent reliably.",
+				InputHeaders: []ownHeader{{"wsrm", "Request"}}, OutputHeaders: []ownHeader{{"wsrm", "Response"}},
+			},
+			{Name: "receive", Documentation: "Leases messages. Each comes back unless it is acknowledged before its lease ends."},
+			{Name: "acknowledge", Documentation: "Removes leased messages. If any receipt is stale, none is removed."},
+			{Name: "release", Documentation: "Gives leased messages back. If any receipt is stale, none is given back."},
+			{Name: "browse", Documentation: "Lists messages in delivery order, and leases none."},
+		},
+	}.generate()
+}
+
+// An endpoint is what templates/endpoint.wsdl describes.
+type endpoint struct {
+	Name, Namespace, Address string
+	Documentation            string
+	Operations               []ownOperation
+	Fault                    string // the detail element of every operation, if any
+}
+
+// An ownOperation takes the element Name and answers with NameResponse. It has
+// no action, which would be stored with the message and reach its service.
+// Headers are parts of the same message as the Body, since only then do Java's
+// generators make parameters of them unasked.
+type ownOperation struct {
+	Name, Documentation         string
+	InputHeaders, OutputHeaders []ownHeader
+}
+
+type ownHeader struct{ Prefix, Name string }
+
+type ownBinding struct{ Prefix, Suffix string }
+
+// OutputPart is "parameters", by which .NET knows the wrapped style, except
+// where CXF would make two Java parameters of that name.
+func (o ownOperation) OutputPart() string {
+	if len(o.OutputHeaders) > 0 {
+		return "result"
+	}
+	return "parameters"
+}
+
+// Bindings puts SOAP 1.1 first, since most clients take the first port.
+func (endpoint) Bindings() []ownBinding {
+	return []ownBinding{{"soap", "Soap11"}, {"soap12", "Soap12"}}
+}
+
+func (e endpoint) generate() ([]byte, error) {
+	var b bytes.Buffer
+	err := templates.ExecuteTemplate(&b, "endpoint.wsdl", e)
+	return b.Bytes(), err
+}

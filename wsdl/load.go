@@ -1,0 +1,143 @@
+package wsdl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Limits on a WSDL and its imports together.
+const (
+	MaxDocuments = 1000
+	MaxSize      = 32 << 20
+)
+
+type loader struct {
+	client    *http.Client
+	documents []*document
+	byURL     map[string]*document
+	size      int
+}
+
+// load reads each document once, breadth first, so circular imports end.
+func load(ctx context.Context, client *http.Client, location string) ([]*document, error) {
+	start, err := locate(location)
+	if err != nil {
+		return nil, err
+	}
+	l := loader{client: client, byURL: map[string]*document{}}
+	root, err := l.get(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	if !root.isWSDL() {
+		return nil, fmt.Errorf("%s is a schema, not a WSDL", root)
+	}
+	for i := 0; i < len(l.documents); i++ {
+		d := l.documents[i]
+		for _, ref := range references(d.tree.Root()) {
+			target, err := l.follow(ctx, d, ref.location())
+			if err != nil {
+				return nil, fmt.Errorf("%s: %s: %w", d, ref.element.Tag, err)
+			}
+			d.imports = append(d.imports, target)
+		}
+	}
+	return l.documents, nil
+}
+
+func locate(location string) (*url.URL, error) {
+	if strings.Contains(location, "://") || strings.HasPrefix(location, "file:/") {
+		u, err := url.Parse(location)
+		if err != nil {
+			// The outer error repeats the URL, and so any password in it.
+			return nil, fmt.Errorf("the WSDL's URL: %w", errors.Unwrap(err))
+		}
+		return u, nil
+	}
+	path, err := filepath.Abs(location)
+	return &url.URL{Scheme: "file", Path: filepath.ToSlash(path)}, err
+}
+
+func (l *loader) follow(ctx context.Context, from *document, location string) (*document, error) {
+	// Tools on Windows write backslashes.
+	u, err := from.url.Parse(strings.ReplaceAll(location, `\`, "/"))
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme == "file" && from.url.Scheme != "file" {
+		return nil, fmt.Errorf("a remote document may not import the local file %s", u.Path)
+	}
+	return l.get(ctx, u)
+}
+
+func (l *loader) get(ctx context.Context, u *url.URL) (*document, error) {
+	u.Fragment = ""
+	if d := l.byURL[u.String()]; d != nil {
+		return d, nil
+	}
+	if len(l.documents) == MaxDocuments {
+		return nil, fmt.Errorf("the WSDL and its imports are over the limit of %d documents", MaxDocuments)
+	}
+	d := &document{url: u, number: len(l.documents)}
+	if err := l.read(ctx, d); err != nil {
+		return nil, fmt.Errorf("read %s: %w", d, err)
+	}
+	// After a redirect, the document may turn out to be one that we have.
+	if l.byURL[d.url.String()] == nil {
+		l.byURL[d.url.String()] = d
+		l.documents = append(l.documents, d)
+	}
+	l.byURL[u.String()] = l.byURL[d.url.String()]
+	return l.byURL[u.String()], nil
+}
+
+func (l *loader) read(ctx context.Context, d *document) error {
+	switch d.url.Scheme {
+	case "file":
+		f, err := os.Open(filepath.FromSlash(d.url.Path))
+		if err != nil {
+			return errors.Unwrap(err) // the caller names the path
+		}
+		defer f.Close()
+		return l.parse(d, f, "")
+	case "http", "https":
+		return l.download(ctx, d)
+	}
+	return errors.New("only file, http and https locations can be read")
+}
+
+func (l *loader) download(ctx context.Context, d *document) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, d.url.String(), nil)
+	if err != nil {
+		return err
+	}
+	response, err := l.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the server answered %s", response.Status)
+	}
+	d.url = response.Request.URL // imports are relative to where a redirect led
+	return l.parse(d, response.Body, response.Header.Get("Content-Type"))
+}
+
+func (l *loader) parse(d *document, r io.Reader, contentType string) error {
+	data, err := io.ReadAll(io.LimitReader(r, int64(MaxSize-l.size+1)))
+	if err != nil {
+		return err
+	}
+	if l.size += len(data); l.size > MaxSize {
+		return fmt.Errorf("the WSDL and its imports are over the limit of %d MiB", MaxSize>>20)
+	}
+	d.tree, err = parse(data, contentType)
+	return err
+}

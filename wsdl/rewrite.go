@@ -1,0 +1,67 @@
+package wsdl
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/beevik/etree"
+)
+
+// ContentType is that of every document from this package.
+const ContentType = "text/xml; charset=utf-8"
+
+// ErrNoDocument says that a query names none of a description's documents.
+var ErrNoDocument = errors.New("no such WSDL or schema document")
+
+// Requested reports whether a URL's raw query asks for a WSDL or a schema, in any letter case.
+func Requested(query string) bool {
+	key, _, _ := strings.Cut(strings.ToLower(query), "=")
+	return key == "wsdl" || key == "xsd"
+}
+
+// Rewrite returns the document that a raw query names, as it is to be served
+// at address: "wsdl" is the root, and its imports become address?wsdl=N and
+// address?xsd=N. Every port is at address.
+func (d *Description) Rewrite(address, query string) ([]byte, error) {
+	query = strings.TrimSuffix(strings.ToLower(query), "=")
+	for _, doc := range d.documents {
+		if doc.query() == query {
+			return doc.rewrite(address)
+		}
+	}
+	return nil, ErrNoDocument
+}
+
+func (d *document) query() string {
+	switch {
+	case d.number == 0:
+		return "wsdl"
+	case d.isWSDL():
+		return fmt.Sprint("wsdl=", d.number)
+	}
+	return fmt.Sprint("xsd=", d.number)
+}
+
+func (d *document) rewrite(address string) ([]byte, error) {
+	tree := d.tree.Copy()
+	for i, ref := range references(tree.Root()) {
+		ref.element.CreateAttr(ref.key, address+"?"+d.imports[i].query())
+	}
+	for _, service := range children(tree.Root(), nsWSDL, "service") {
+		for _, port := range children(service, nsWSDL, "port") {
+			relocate(port, address)
+		}
+	}
+	return tree.WriteToBytes()
+}
+
+// relocate goes by local name, to cover every binding and each version of WS-Addressing.
+func relocate(port *etree.Element, address string) {
+	for _, e := range port.SelectElements("address") {
+		e.CreateAttr("location", address)
+	}
+	for _, e := range port.FindElements("EndpointReference/Address") {
+		e.SetText(address)
+	}
+}
