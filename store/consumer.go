@@ -1,0 +1,86 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"wsrgate/store/selector"
+)
+
+// maxCursors is how many selectors a queue remembers its search for.
+const maxCursors = 512
+
+// cursorCache lets consumers with the same selector share one search, from one call to the next.
+type cursorCache struct {
+	mu         sync.Mutex
+	bySelector map[string]*Cursor
+}
+
+// Receive leases a consumer the next messages that match a selector, with their bodies.
+func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selector, o TakeOptions) ([]*Delivery, error) {
+	c, err := s.consumerCursor(queue, sel)
+	if err != nil {
+		return nil, err
+	}
+	o.Holder = Consumer
+	taken, err := c.Take(ctx, o)
+	if err == nil && len(taken) > 0 {
+		err = s.LoadBodies(taken...)
+	}
+	return slices.DeleteFunc(taken, func(d *Delivery) bool { return d.Body == nil }), err
+}
+
+func (s *Store) consumerCursor(queue string, sel *selector.Selector) (*Cursor, error) {
+	shape, err := s.shape(queue)
+	if err != nil {
+		return nil, err
+	}
+	if shape.Transfer {
+		return nil, forPeerOnly(queue)
+	}
+	cache, text := &shape.cursors, ""
+	if sel != nil {
+		text = sel.String()
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	c := cache.bySelector[text]
+	if c == nil {
+		if c, err = s.Cursor(queue, func(r *Record) bool { return sel.Match(&r.Header) }); err != nil {
+			return nil, err
+		}
+		if cache.bySelector == nil {
+			cache.bySelector = map[string]*Cursor{}
+		}
+		if len(cache.bySelector) >= maxCursors {
+			cache.evictOldest()
+		}
+		cache.bySelector[text] = c
+	}
+	c.used = time.Now()
+	return c, nil
+}
+
+func (cache *cursorCache) evictOldest() {
+	var oldest string
+	var used time.Time
+	for text, c := range cache.bySelector {
+		if used.IsZero() || c.used.Before(used) {
+			oldest, used = text, c.used
+		}
+	}
+	delete(cache.bySelector, oldest)
+}
+
+// evictIdle frees the cursors of selectors that nobody has used for a while.
+func (cache *cursorCache) evictIdle() {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	for text, c := range cache.bySelector {
+		if time.Since(c.used) > 10*time.Minute {
+			delete(cache.bySelector, text)
+		}
+	}
+}

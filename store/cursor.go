@@ -1,0 +1,291 @@
+package store
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"wsrgate/store/engine"
+)
+
+const (
+	// readAhead is how many free messages a cursor looks for at a time.
+	readAhead = 512
+	// MaxLookAhead is how many leased, waiting or order-blocked messages a cursor looks past.
+	MaxLookAhead = 250_000
+)
+
+// A Cursor finds the next messages of one queue that pass one filter. It reads
+// each record once, and remembers the matches until they are gone, so neither
+// a backlog that it does not want nor one that must wait is ever read again.
+//
+// What it knows may be out of date, but only by listing too much: records are
+// only ever appended, what a filter reads never changes, and what is gone
+// stays gone. Each pick is checked in the transaction that takes it.
+type Cursor struct {
+	store  *Store
+	queue  *queue
+	filter func(*Record) bool
+	// blind ignores order keys, for a taker that keeps the order of all that it takes.
+	blind bool
+
+	mu      sync.Mutex
+	state   queueState    // as of the last change applied
+	next    [ranks]uint64 // the first turn not yet examined
+	entries map[Position]*entry
+	tails   map[uint64]*entry // the last entry with each order key
+	free    btree.Map[Position, *entry]
+	busy    btree.Map[string, *entry] // by the time that each is busy until
+	changes []change
+	used    time.Time
+}
+
+// An entry is a message that passed the filter.
+type entry struct {
+	at            Position
+	keys          orderKeys
+	before, after [len(orderKeys{})]*entry // its neighbours under each key
+	until         int64                    // it is busy until this Unix microsecond; 0 if not busy
+	picked        bool                     // a take is under way
+	passed        bool                     // by the plan being made, so that its successors can join it
+	gone          bool
+}
+
+// Cursor returns a new cursor. The filter, which may be nil, must give the same answer for a message every time.
+func (s *Store) Cursor(queue string, filter func(*Record) bool) (*Cursor, error) {
+	shape, err := s.shape(queue)
+	if err != nil {
+		return nil, err
+	}
+	return &Cursor{
+		store: s, queue: shape.queue, filter: filter, entries: map[Position]*entry{}, tails: map[uint64]*entry{},
+	}, nil
+}
+
+func (c *Cursor) examine(at Position, r *Record) {
+	c.next[at.rank()] = at.turn() + 1
+	if c.filter != nil && !c.filter(r) {
+		return
+	}
+	e := &entry{at: at}
+	if !c.blind {
+		e.keys = r.orderKeys()
+	}
+	for i, key := range e.keys {
+		if key != 0 {
+			if e.before[i] = c.tails[key]; e.before[i] != nil {
+				e.before[i].after[i] = e
+			}
+			c.tails[key] = e
+		}
+	}
+	c.entries[at] = e
+	c.setBusy(e, c.store.busyUntil(r))
+}
+
+func (e *entry) busyKey() string { return key("", uint64(e.until), uint64(e.at)) }
+
+func (c *Cursor) setBusy(e *entry, until time.Time) {
+	if e.until != 0 {
+		c.busy.Delete(e.busyKey())
+	}
+	if e.until = 0; !until.IsZero() {
+		e.until = until.UnixMicro()
+		c.busy.Set(e.busyKey(), e)
+	}
+	c.place(e)
+}
+
+// place puts an entry among the free ones, or takes it out.
+func (c *Cursor) place(e *entry) {
+	if e == nil {
+		return
+	}
+	isFree := !e.gone && !e.picked && e.until == 0
+	for _, before := range e.before {
+		isFree = isFree && (before == nil || before.passed)
+	}
+	if isFree {
+		c.free.Set(e.at, e)
+	} else {
+		c.free.Delete(e.at)
+	}
+}
+
+func (c *Cursor) placeSuccessors(e *entry) {
+	for _, after := range e.after {
+		c.place(after)
+	}
+}
+
+func (c *Cursor) forget(e *entry) {
+	e.gone = true
+	c.setBusy(e, time.Time{})
+	delete(c.entries, e.at)
+	for i, key := range e.keys {
+		before, after := e.before[i], e.after[i]
+		if before != nil {
+			before.after[i] = after
+		}
+		switch {
+		case after != nil:
+			after.before[i] = before
+		case before != nil:
+			c.tails[key] = before
+		default:
+			delete(c.tails, key)
+		}
+	}
+	c.placeSuccessors(e)
+	e.before, e.after = [len(e.keys)]*entry{}, [len(e.keys)]*entry{}
+}
+
+// catchUp applies what has happened to the queue since the last look.
+func (c *Cursor) catchUp(now time.Time) {
+	state, changes, known := c.queue.since(c.state.Version, c.changes[:0])
+	_, behind := c.frontier()
+	if !known {
+		c.rewind()
+		changes = changes[:0]
+	}
+	for _, ch := range changes {
+		e := c.entries[ch.at]
+		switch {
+		case ch.kind == arrived:
+			// Once one arrival is left for a scan, all later ones are, to keep each key's order.
+			if behind = behind || ch.record == nil || c.free.Len() >= readAhead || len(c.entries) >= MaxLookAhead; !behind {
+				c.examine(ch.at, ch.record)
+			}
+		case e == nil:
+		case ch.kind == removed:
+			c.forget(e)
+		case ch.kind == leased || ch.kind == released:
+			c.setBusy(e, ch.until)
+		}
+	}
+	clear(changes)
+	c.state, c.changes = state, changes
+	for {
+		_, e, ok := c.busy.Min()
+		if !ok || e.until > now.UnixMicro() {
+			return
+		}
+		c.setBusy(e, time.Time{})
+	}
+}
+
+// rewind forgets all entries, and goes back to where the first of them was.
+func (c *Cursor) rewind() {
+	for at, e := range c.entries {
+		e.gone, e.until = true, 0
+		e.before, e.after = [len(e.keys)]*entry{}, [len(e.keys)]*entry{}
+		c.next[at.rank()] = min(c.next[at.rank()], at.turn())
+	}
+	c.entries, c.tails = map[Position]*entry{}, map[uint64]*entry{}
+	c.free.Clear()
+	c.busy.Clear()
+}
+
+// frontier returns the first position at which there may be a record that has not been examined.
+func (c *Cursor) frontier() (Position, bool) {
+	for rank, next := range c.next {
+		if c.state.Count[rank] > 0 && next <= c.state.Last[rank] {
+			return position(rank, next), true
+		}
+	}
+	return 0, false
+}
+
+// scan examines some more records, from the frontier.
+func (c *Cursor) scan(from Position) error {
+	// A snapshot pins old data, so a long search takes a new one now and then.
+	rank, enough, budget := from.rank(), len(c.entries)+readAhead, 100_000
+	return c.store.engine.View(func(snap engine.Snapshot) error {
+		more := true
+		err := c.queue.scanRank(snap, rank, from.turn(), c.state.Last[rank], func(at Position, r *Record) bool {
+			c.examine(at, r)
+			budget--
+			more = budget > 0 && len(c.entries) < enough
+			return more
+		})
+		if err == nil && more {
+			c.next[rank] = c.state.Last[rank] + 1
+		}
+		return err
+	})
+}
+
+// A plan is the messages that a take will try, in delivery order.
+type plan struct {
+	picks []pick
+	// version is the queue's version that the plan rests on.
+	version uint64
+	// wake is when a busy message will be free: zero if none is busy.
+	wake time.Time
+}
+
+type pick struct {
+	*entry
+	// follows are the picks that must be taken, or gone, for this one to be taken.
+	follows [len(orderKeys{})]*entry
+	stale   bool // the transaction found it gone or busy
+}
+
+// plan picks up to n free messages from a position on. With runs, a message may be picked along with those that it must follow.
+func (c *Cursor) plan(ctx context.Context, n int, from Position, runs bool) (p plan, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.catchUp(c.store.now())
+	p.version = c.state.Version
+	for len(p.picks) < n && c.state.Paused&PauseDelivery == 0 && err == nil {
+		var best *entry
+		c.free.Ascend(from, func(_ Position, e *entry) bool {
+			best = e
+			return false
+		})
+		if edge, ok := c.frontier(); ok && (best == nil || edge < best.at) && len(c.entries) < MaxLookAhead {
+			if err = ctx.Err(); err == nil {
+				err = c.scan(edge)
+			}
+			continue
+		}
+		if best == nil {
+			break
+		}
+		p.picks = append(p.picks, pick{entry: best, follows: best.before})
+		best.picked, best.passed = true, runs
+		c.place(best)
+		c.placeSuccessors(best)
+	}
+	for _, pick := range p.picks {
+		pick.passed, pick.picked = false, err == nil
+		c.place(pick.entry)
+		c.placeSuccessors(pick.entry)
+	}
+	if _, e, ok := c.busy.Min(); ok {
+		p.wake = time.UnixMicro(e.until)
+	}
+	return p, err
+}
+
+// finish ends a plan. What its transaction changed reaches the cursor like any other change.
+func (c *Cursor) finish(p *plan) {
+	if len(p.picks) == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.catchUp(c.store.now())
+	unexplained := false
+	for _, pick := range p.picks {
+		if pick.picked = false; !pick.gone {
+			unexplained = unexplained || pick.stale && pick.until == 0
+			c.place(pick.entry)
+		}
+	}
+	if unexplained {
+		c.rewind() // another process has been at the queue
+	}
+}

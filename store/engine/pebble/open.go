@@ -1,0 +1,98 @@
+package pebble
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+)
+
+// DefaultReserve is the disk space below which no new message is taken.
+const DefaultReserve = 512 << 20
+
+// Options are optional.
+type Options struct {
+	FS      vfs.FS // the real disk by default
+	Log     *zap.Logger
+	Reserve uint64
+}
+
+var dataFile = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
+
+// Open opens the database in dir, or creates one if dir holds no trace of one.
+func Open(dir string, o Options) (*DB, error) {
+	d := &DB{fs: cmp.Or(o.FS, vfs.Default), dir: dir, reserve: cmp.Or(o.Reserve, DefaultReserve)}
+	log := logger{cmp.Or(o.Log, zap.NewNop()).Sugar()}
+	if o.FS == nil {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, fmt.Errorf("creating the store's folder: %w", err)
+		}
+	}
+	names, _ := d.fs.List(dir) // Pebble reports a folder that it cannot use
+	options := &pebble.Options{
+		FS:     d.fs,
+		Logger: log,
+		// By name: the newest format would upgrade users' data with each new Pebble.
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		// Data files without a manifest are a damaged store, not an empty one.
+		ErrorIfNotExists:            slices.ContainsFunc(names, dataFile.MatchString),
+		CacheSize:                   32 << 20,
+		MemTableSize:                16 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0StopWritesThreshold:       1000,
+		LBaseMaxBytes:               256 << 20,
+		FlushDelayDeleteRange:       time.Minute,
+		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
+			log.Errorf("background work failed: %v", err)
+			d.trouble.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
+		}},
+	}
+	// Most look-ups for a duplicate find nothing.
+	options.Levels[0] = pebble.LevelOptions{BlockSize: 32 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	options.TargetFileSizes[0] = 8 << 20
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+
+	var err error
+	if d.db, err = pebble.Open(dir, options); err != nil {
+		return nil, explain(dir, err)
+	}
+	// A new database's first log has the old format, in which damage reads as the end of the log.
+	if err := d.db.Flush(); err != nil {
+		return nil, errors.Join(explain(dir, err), d.db.Close())
+	}
+	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
+	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
+	return d, nil
+}
+
+func explain(dir string, err error) error {
+	switch {
+	case errors.Is(err, syscall.EAGAIN):
+		return fmt.Errorf("the store in %s is in use by another process", dir)
+	case pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist):
+		return fmt.Errorf("the store in %s is damaged, and was left as it is; restore a backup: %w", dir, err)
+	}
+	return fmt.Errorf("opening the store in %s: %w", dir, err)
+}
+
+type logger struct{ log *zap.SugaredLogger }
+
+func (l logger) Infof(format string, args ...any)  { l.log.Debugf("pebble: "+format, args...) }
+func (l logger) Errorf(format string, args ...any) { l.log.Errorf("pebble: "+format, args...) }
+
+// Fatalf exits by itself, whatever the logger is set up to do: if it returned,
+// Pebble would report the failed write as a success.
+func (l logger) Fatalf(format string, args ...any) {
+	l.log.Errorf("stopping, because the store failed: "+format, args...)
+	_ = l.log.Sync()
+	os.Exit(1)
+}

@@ -1,0 +1,189 @@
+// Package pebble keeps the store in a Pebble database on the local disk.
+//
+// A failed write or fsync ends the process: after one, what is in memory no
+// longer says what is on disk, and only recovery from the log can.
+package pebble
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"wsrgate/store/engine"
+)
+
+// A DB is an engine.Backend.
+type DB struct {
+	db      *pebble.DB
+	fs      vfs.FS
+	dir     string
+	reserve uint64
+	batch   *pebble.Batch
+	key     []byte
+
+	// Pebble shows a batch to readers before its fsync. So views get the
+	// snapshot that was taken when the last commit had finished.
+	mu      sync.Mutex
+	durable *snapshot
+	views   sync.WaitGroup
+
+	disk    atomic.Pointer[diskCheck]
+	trouble atomic.Pointer[diskCheck] // the latest background error
+}
+
+type snapshot struct {
+	*pebble.Snapshot
+	users int
+}
+
+type diskCheck struct {
+	at  time.Time
+	err error
+}
+
+// Commit implements engine.Backend. A commit that writes nothing needs no
+// fsync: commits do not overlap, so all that it read is durable already.
+func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
+	writes := run(d.get)
+	if len(writes.Keys)+len(writes.Dropped) == 0 {
+		return nil
+	}
+	defer d.batch.Reset()
+	var err error
+	for _, span := range writes.Dropped {
+		err = errors.Join(err, d.batch.DeleteRange([]byte(span.From), []byte(span.To), nil))
+	}
+	for _, w := range writes.Keys {
+		switch d.key = append(d.key[:0], w.Key...); {
+		case err != nil:
+		case w.Value != nil:
+			err = d.batch.Set(d.key, w.Value, nil)
+		case w.Freed > 0:
+			err = d.batch.DeleteSized(d.key, uint32(w.Freed), nil)
+		default:
+			err = d.batch.Delete(d.key, nil)
+		}
+	}
+	if err == nil {
+		err = d.db.Apply(d.batch, pebble.Sync)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
+	}
+	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
+	return nil
+}
+
+func (d *DB) get(key string) ([]byte, error) {
+	d.key = append(d.key[:0], key...)
+	return get(d.db, d.key)
+}
+
+func get(r pebble.Reader, key []byte) ([]byte, error) {
+	value, closer, err := r.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(value), closer.Close()
+}
+
+func (d *DB) publish(s *snapshot) {
+	d.mu.Lock()
+	old := d.durable
+	d.durable = s
+	d.mu.Unlock()
+	if old != nil {
+		d.release(old)
+	}
+}
+
+func (d *DB) release(s *snapshot) {
+	d.mu.Lock()
+	s.users--
+	last := s.users == 0
+	d.mu.Unlock()
+	if last {
+		_ = s.Close() // it has nothing to fail at
+	}
+}
+
+// View implements engine.Backend.
+func (d *DB) View(read func(engine.Snapshot) error) error {
+	d.mu.Lock()
+	s := d.durable
+	if s == nil {
+		d.mu.Unlock()
+		return engine.ErrClosed
+	}
+	s.users++
+	d.views.Add(1)
+	d.mu.Unlock()
+	defer d.views.Done()
+	defer d.release(s)
+	return read(s)
+}
+
+func (s *snapshot) Get(key string) ([]byte, error) { return get(s.Snapshot, []byte(key)) }
+
+func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) error {
+	if span.From >= span.To {
+		return nil
+	}
+	it, err := s.NewIter(&pebble.IterOptions{LowerBound: []byte(span.From), UpperBound: []byte(span.To)})
+	if err != nil {
+		return err
+	}
+	first, next := it.First, it.Next
+	if span.Reverse {
+		first, next = it.Last, it.Prev
+	}
+	for ok := first(); ok; ok = next() {
+		value, err := it.ValueAndErr()
+		if err != nil || !visit(it.Key(), value) {
+			break
+		}
+	}
+	return it.Close()
+}
+
+// Shared implements engine.Backend: Pebble locks its folder against other processes.
+func (d *DB) Shared() bool { return false }
+
+// Health implements engine.Backend. It keeps a reserve of disk free, because deleting needs space too.
+func (d *DB) Health() error {
+	now := time.Now()
+	if t := d.trouble.Load(); t != nil && now.Sub(t.at) < 10*time.Second {
+		return t.err
+	}
+	if c := d.disk.Load(); c != nil && now.Sub(c.at) < 100*time.Millisecond {
+		return c.err
+	}
+	c := &diskCheck{at: now}
+	if free, ok := d.FreeBytes(); ok && free < d.reserve {
+		c.err = fmt.Errorf("the disk is low: %d MiB are free, and %d MiB are kept in reserve", free>>20, d.reserve>>20)
+	}
+	d.disk.Store(c)
+	return c.err
+}
+
+// FreeBytes returns the space left on the store's disk, if the file system can tell.
+func (d *DB) FreeBytes() (uint64, bool) {
+	usage, err := d.fs.GetDiskUsage(d.dir)
+	return usage.AvailBytes, err == nil
+}
+
+// Close implements engine.Backend. It leaves nothing that lives only in the
+// log, where damage to the end cannot be told from an unfinished write.
+func (d *DB) Close() error {
+	d.publish(nil)
+	d.views.Wait()
+	return errors.Join(d.batch.Close(), d.db.Flush(), d.db.Close())
+}

@@ -1,0 +1,109 @@
+package engine
+
+import "slices"
+
+// Writes are what one commit changes.
+type Writes struct {
+	// Dropped spans go first.
+	Dropped []Span
+	// Keys has each key once, with its last value.
+	Keys []Write
+}
+
+// A Write sets a key or, with no Value, deletes it.
+type Write struct {
+	Key   string
+	Value []byte
+	// Freed is about how many bytes a deletion frees, if that is known.
+	Freed int
+}
+
+// A Tx reads and writes keys, and sees its own writes. After a failed read it
+// is void: whatever it goes on to do, Update returns that error.
+type Tx struct {
+	get    Getter
+	writes Writes
+	index  map[string]int // into writes.Keys
+	bytes  int
+	hooks  []func()
+
+	undo []overwritten
+	err  error
+}
+
+type overwritten struct {
+	at  int
+	was Write
+}
+
+func newTx() *Tx { return &Tx{index: map[string]int{}} }
+
+func (tx *Tx) reset(get Getter) {
+	clear(tx.index)
+	clear(tx.writes.Keys)
+	clear(tx.hooks)
+	clear(tx.undo[:cap(tx.undo)])
+	tx.get, tx.bytes, tx.hooks, tx.writes = get, 0, tx.hooks[:0], Writes{Keys: tx.writes.Keys[:0]}
+}
+
+// run runs one transaction on top of those before it in the commit.
+func (tx *Tx) run(f func(*Tx) error) error {
+	keys, dropped, hooks := len(tx.writes.Keys), len(tx.writes.Dropped), len(tx.hooks)
+	tx.undo, tx.err = tx.undo[:0], nil
+	if err := f(tx); tx.err == nil {
+		tx.err = err
+	}
+	if tx.err == nil {
+		return nil
+	}
+	for _, u := range slices.Backward(tx.undo) {
+		tx.writes.Keys[u.at] = u.was
+	}
+	for _, w := range tx.writes.Keys[keys:] {
+		delete(tx.index, w.Key)
+	}
+	clear(tx.writes.Keys[keys:])
+	tx.writes.Keys, tx.writes.Dropped, tx.hooks = tx.writes.Keys[:keys], tx.writes.Dropped[:dropped], tx.hooks[:hooks]
+	return tx.err
+}
+
+// Get returns a key's value, or nil. The caller must not modify it.
+func (tx *Tx) Get(key string) []byte {
+	if i, ok := tx.index[key]; ok {
+		return tx.writes.Keys[i].Value
+	}
+	value, err := tx.get(key)
+	tx.Fail(err)
+	return value
+}
+
+// Set gives a key a value, which is not empty and which the caller no longer modifies.
+func (tx *Tx) Set(key string, value []byte) { tx.write(Write{Key: key, Value: value}) }
+
+// Delete removes a key. Size is about how large its value is, or 0.
+func (tx *Tx) Delete(key string, size int) { tx.write(Write{Key: key, Freed: size}) }
+
+func (tx *Tx) write(w Write) {
+	tx.bytes += len(w.Key) + len(w.Value)
+	if i, ok := tx.index[w.Key]; ok {
+		tx.undo = append(tx.undo, overwritten{i, tx.writes.Keys[i]})
+		tx.writes.Keys[i] = w
+		return
+	}
+	tx.index[w.Key] = len(tx.writes.Keys)
+	tx.writes.Keys = append(tx.writes.Keys, w)
+}
+
+// Drop removes a whole span. It is for keys that only a View reads: Get does not see it.
+func (tx *Tx) Drop(span Span) { tx.writes.Dropped = append(tx.writes.Dropped, span) }
+
+// Fail voids the transaction, unless err is nil.
+func (tx *Tx) Fail(err error) {
+	if tx.err == nil {
+		tx.err = err
+	}
+}
+
+// After has hook called once the transaction is durable and visible to View,
+// in commit order and before Update returns. It must be quick.
+func (tx *Tx) After(hook func()) { tx.hooks = append(tx.hooks, hook) }

@@ -1,0 +1,237 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wsrgate/store/codec"
+	"wsrgate/store/engine"
+	"wsrgate/wsr"
+)
+
+// An Arrival is one copy of a reliable message.
+type Arrival struct {
+	// User owns the group. Each user's groupIds are apart from everyone else's.
+	User    string
+	Request *wsr.Request
+	// Destination is a queue or a topic.
+	Destination string
+	// Draft is nil if the message is Invalid.
+	Draft   *Draft
+	Invalid *wsr.Fault
+}
+
+// A Reception is what came of an arrival.
+type Reception struct {
+	wsr.Verdict
+	// Callbacks has the addresses at which released messages asked for their Acks.
+	Callbacks []string
+}
+
+func groupKey(user, id string) string { return keyGroup + user + "\x00" + id }
+
+func heldKey(group string, number uint64) string {
+	return key(named(keyHeld, group[len(keyGroup):]), number)
+}
+
+// A heldMessage waits for its turn.
+type heldMessage struct {
+	destination, callback, via string
+	Record
+}
+
+func (h *heldMessage) Code(c *codec.Coder) {
+	codec.String(c, &h.destination)
+	codec.String(c, &h.callback)
+	codec.String(c, &h.via)
+	h.Record.Code(c)
+}
+
+// Arrive applies the receiving rules to a message. The duplicate record, the
+// message, and any held ones that follow it are stored in one commit.
+func (s *Store) Arrive(a Arrival) (r Reception, err error) {
+	k, boundTo := groupKey(a.User, a.Request.Group), a.Destination
+	if a.Draft != nil {
+		s.Address(a.Draft, a.Destination)
+		if a.Request.Flags.Has(wsr.MessageOrder) {
+			a.Draft.Origin.Group = xxhash.Sum64String(k) | 3
+		}
+		if service := a.Draft.Origin.Service; service != "" {
+			boundTo += " for " + service
+		}
+	}
+	err = s.Update(func(tx *Tx) error {
+		g := storedGroup{Group: wsr.Group{ID: a.Request.Group}}
+		tx.load(k, &g)
+		arrival := wsr.Arrival{Request: a.Request, Destination: boundTo, Invalid: a.Invalid}
+		var targets []string
+		if a.Draft != nil {
+			targets = tx.targets(a.Destination, a.Draft)
+			if err := tx.admit(targets); err != nil {
+				arrival.Unavailable = &wsr.Fault{Code: wsr.MessageProcessingFailure, Reason: err.Error()}
+			}
+		}
+		r = Reception{Verdict: g.Receive(arrival, tx.receiverTime())}
+		if r.Forget {
+			return nil
+		}
+		tx.abandon(k, &g, r.Abandoned)
+		var err error
+		switch r.Action {
+		case wsr.Deliver:
+			if _, err = tx.deliver(targets, tx.keep(a.Draft), a.Draft.Via); err == nil {
+				r.Callbacks, err = tx.releaseHeld(k, r.Released)
+			}
+		case wsr.Hold:
+			h := heldMessage{destination: a.Destination, callback: a.Request.ReplyTo, via: a.Draft.Via, Record: *tx.keep(a.Draft)}
+			tx.record(&h.Record, Event{Kind: Held, Queue: a.Destination, Detail: fmt.Sprintf("%s waits for number %d", h.via, g.Next())})
+			tx.save(heldKey(k, a.Request.Number), &h)
+		}
+		tx.saveGroup(k, &g)
+		return err
+	})
+	return r, err
+}
+
+func (tx *Tx) receiverTime() time.Time { return latest(tx.now, tx.readMeta().Horizon) }
+
+// takeHeld removes held messages, in order, and hands each over.
+func (tx *Tx) takeHeld(group string, numbers wsr.Ranges, take func(*heldMessage) error) error {
+	for _, run := range numbers {
+		for n := run.From; ; n++ {
+			h, k := &heldMessage{}, heldKey(group, n)
+			if !tx.load(k, h) {
+				return fmt.Errorf("key %q is missing: %w", k, codec.ErrDamaged)
+			}
+			tx.kv.Delete(k, 0)
+			if err := take(h); err != nil {
+				return err
+			}
+			if n == run.To {
+				break
+			}
+		}
+	}
+	if len(numbers) > 0 {
+		tx.kv.After(func() { tx.store.signals.signal(group) })
+	}
+	return nil
+}
+
+// releaseHeld delivers held messages. They have been stored already, so no capacity refuses them.
+func (tx *Tx) releaseHeld(group string, numbers wsr.Ranges) (callbacks []string, err error) {
+	err = tx.takeHeld(group, numbers, func(h *heldMessage) error {
+		if n := len(callbacks); h.callback != "" && (n == 0 || callbacks[n-1] != h.callback) {
+			callbacks = append(callbacks, h.callback)
+		}
+		_, err := tx.deliver(tx.layout.targets(h.destination, &h.Header), &h.Record, h.via)
+		return err
+	})
+	return callbacks, err
+}
+
+// abandon keeps, in the dead queue, held messages that will never be delivered.
+func (tx *Tx) abandon(group string, g *storedGroup, numbers wsr.Ranges) {
+	tx.kv.Fail(tx.takeHeld(group, numbers, func(h *heldMessage) error {
+		detail := fmt.Sprintf("%s was never acknowledged, so its sender may have sent it again; its group closed because %s", h.via, g.Closed)
+		tx.bury(&h.Record, h.destination, Death{Reason: GroupClosed, Detail: detail})
+		return nil
+	}))
+}
+
+// saveGroup moves a group's timer only to bring it forward. One that fires early is simply set again.
+func (tx *Tx) saveGroup(k string, g *storedGroup) {
+	if deadline := latest(g.Deadline(), tx.now); g.armed.IsZero() || deadline.Before(g.armed) {
+		if !g.armed.IsZero() {
+			tx.disarm(g.armed, k)
+		}
+		g.armed = deadline
+		tx.arm(deadline, k)
+	}
+	tx.save(k, g)
+}
+
+func (tx *Tx) reviewGroup(k string) {
+	var g storedGroup
+	if !tx.load(k, &g) {
+		return
+	}
+	tx.disarm(g.armed, k)
+	tx.abandon(k, &g, g.Advance(tx.now))
+	if g.Removable(tx.now) {
+		tx.kv.Delete(k, 0)
+		m := tx.changeMeta()
+		m.Horizon = latest(m.Horizon, g.Remember.Add(time.Microsecond))
+		return
+	}
+	g.armed = time.Time{}
+	tx.saveGroup(k, &g)
+}
+
+// Replies returns the Acks and faults that a user's groups have for the messages named.
+func (s *Store) Replies(user string, refs []wsr.Ref) (replies []wsr.Reply, err error) {
+	err = s.engine.View(func(snap engine.Snapshot) error {
+		replies = nil
+		for _, ref := range refs {
+			g := storedGroup{Group: wsr.Group{ID: ref.Group}}
+			if _, err := read(snap, groupKey(user, ref.Group), &g); err != nil {
+				return err
+			}
+			replies = append(replies, g.Replies(ref.Ranges)...)
+		}
+		return nil
+	})
+	return replies, err
+}
+
+// AwaitTurn waits for a held message to be delivered, and returns its Ack. It reports false if it gave up.
+func (s *Store) AwaitTurn(ctx context.Context, user string, id wsr.MessageID) (wsr.Reply, bool) {
+	k := groupKey(user, id.Group)
+	changed, stop := s.signals.watch(k)
+	defer stop()
+	for pause := 2 * time.Millisecond; ; pause *= 2 {
+		var g storedGroup
+		err := s.engine.View(func(snap engine.Snapshot) error {
+			_, err := read(snap, k, &g)
+			return err
+		})
+		ack, delivered := id.Reply(""), false
+		if ack.Range, delivered = g.Delivered.Find(id.Number); delivered || err != nil || !g.Held.Contains(id.Number) {
+			return ack, delivered && err == nil
+		}
+		if !s.engine.Shared() {
+			pause = time.Hour // no other process can release it
+		}
+		if sleep(ctx, pause, changed) != nil {
+			return ack, false
+		}
+	}
+}
+
+// ErrNoGap refuses to skip in a group that is not waiting.
+var ErrNoGap = errors.New("is not waiting for a missing message")
+
+// SkipGap gives up on the numbers that an ordered group is waiting for, and delivers the held messages behind them.
+func (s *Store) SkipGap(user, id string) (skipped wsr.Range, err error) {
+	k := groupKey(user, id)
+	err = s.Update(func(tx *Tx) error {
+		var g storedGroup
+		if !tx.load(k, &g) {
+			return fmt.Errorf("the group %.200q %w", id, ErrNotFound)
+		}
+		tx.abandon(k, &g, g.Advance(tx.receiverTime()))
+		gap, released, ok := g.Skip()
+		if !ok {
+			return fmt.Errorf("the group %.200q %w", id, ErrNoGap)
+		}
+		skipped = gap
+		tx.saveGroup(k, &g)
+		_, err := tx.releaseHeld(k, released)
+		return err
+	})
+	return skipped, err
+}

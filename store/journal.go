@@ -1,0 +1,45 @@
+package store
+
+import (
+	"wsrgate/store/codec"
+	"wsrgate/store/engine"
+)
+
+// A Step is a committed part of the work on a message. A message's steps last
+// as long as it does, so a retry or a redrive can resume after them.
+type Step struct {
+	Name   string
+	Result []byte
+}
+
+// Code implements codec.Record.
+func (s *Step) Code(c *codec.Coder) {
+	codec.String(c, &s.Name)
+	c.Bytes(&s.Result)
+}
+
+// Journal adds a step to the message, and an event to its history. The lease goes on.
+func (l *Lease) Journal(step Step, e Event) {
+	l.queue.tx.save(key(keyStep, l.Serial, l.steps), &step)
+	l.steps++
+	l.queue.record(l.Record, e)
+	l.queue.rewrite(l.at, l.Record)
+}
+
+// Steps returns the steps that a message had when it was taken.
+func (s *Store) Steps(d *Delivery) ([]Step, error) {
+	steps := make([]Step, d.steps)
+	if len(steps) == 0 {
+		return nil, nil
+	}
+	return steps, s.engine.View(func(snap engine.Snapshot) error {
+		for i := range steps {
+			if found, err := read(snap, key(keyStep, d.Serial, uint64(i)), &steps[i]); err != nil {
+				return err
+			} else if !found {
+				return ErrStale
+			}
+		}
+		return nil
+	})
+}

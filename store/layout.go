@@ -1,0 +1,158 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"wsrgate/store/engine"
+	"wsrgate/store/selector"
+)
+
+// A Layout lists the queues and topics.
+type Layout struct {
+	Queues map[string]QueueOptions
+	Topics map[string][]Subscription
+	// DeadQueue names one of Queues.
+	DeadQueue string
+	// History is how long a message's trail is kept after it was accepted. Zero keeps none.
+	History time.Duration
+}
+
+// A Subscription puts a topic's messages that match in one of the queues.
+type Subscription struct {
+	Queue    string
+	Selector *selector.Selector
+}
+
+// QueueOptions are the rules of one queue. Zero is no limit.
+type QueueOptions struct {
+	Capacity      uint64
+	Lifetime      time.Duration
+	MaxDeliveries int
+	Retry         Backoff
+	// Serial hands nothing out while an earlier hand-out is unsettled.
+	Serial bool
+	// Transfer keeps the messages for the peer: consumers cannot take them.
+	Transfer bool
+}
+
+// Backoff doubles a wait from First up to Max.
+type Backoff struct {
+	First, Max time.Duration
+}
+
+// After returns the wait after so many failures, less up to a fifth so that retries spread out.
+func (b Backoff) After(failures int) time.Duration {
+	wait := b.First
+	for ; failures > 1 && wait > 0 && wait < b.Max; failures-- {
+		wait *= 2
+	}
+	wait = min(wait, b.Max)
+	return wait - rand.N(wait/5+1)
+}
+
+type layout struct {
+	queues  map[string]*queueShape
+	topics  map[string][]Subscription
+	dead    string
+	history time.Duration
+}
+
+// A queueShape is a queue with its options under one layout.
+type queueShape struct {
+	*queue
+	QueueOptions
+	isDead bool
+	// retired queues are no longer in the layout. They take nothing, and give out what they hold.
+	retired bool
+}
+
+// Configure replaces the layout. A queue that it leaves out, but that still
+// holds messages, stays readable until a later layout finds it empty.
+func (s *Store) Configure(l Layout) error {
+	if _, ok := l.Queues[l.DeadQueue]; !ok {
+		return unknownQueue(l.DeadQueue)
+	}
+	old := s.layout.Load()
+	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History}
+	add := func(name string, options QueueOptions) *queueShape {
+		shape := &queueShape{queue: newQueue(name), QueueOptions: options, isDead: name == l.DeadQueue}
+		if before, ok := old.queues[name]; ok {
+			shape.queue = before.queue
+		}
+		if shape.isDead {
+			shape.Capacity, shape.Lifetime, shape.MaxDeliveries = 0, 0, 0 // there is nowhere further to go
+		}
+		next.queues[name] = shape
+		return shape
+	}
+	for name, options := range l.Queues {
+		add(name, options)
+	}
+	err := s.scanQueueStates(func(name string, state queueState) {
+		shape, ok := next.queues[name]
+		if !ok && state.depth() > 0 {
+			shape = add(name, QueueOptions{})
+			shape.retired = true
+			s.log.Warn("a queue that is no longer configured still holds messages; they can be browsed and received",
+				zap.String("queue", name), zap.Uint64("depth", state.depth()))
+		}
+		if shape != nil {
+			shape.publish(state, nil)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("reading the queues: %w", err)
+	}
+	s.layout.Store(next)
+	for name, shape := range next.queues {
+		if !shape.Transfer {
+			if err := s.abandonTransfer(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Store) scanQueueStates(visit func(name string, state queueState)) error {
+	return s.engine.View(func(snap engine.Snapshot) error {
+		return scan(snap, under(keyQueue), func(key []byte, state *queueState) bool {
+			fresh := *state
+			fresh.LastTake = slices.Clone(fresh.LastTake)
+			visit(string(key[len(keyQueue):]), fresh)
+			return true
+		})
+	})
+}
+
+// Queues returns the names of the queues, sorted.
+func (s *Store) Queues() []string { return slices.Sorted(maps.Keys(s.layout.Load().queues)) }
+
+// IsDestination reports whether a queue or a topic has this name.
+func (s *Store) IsDestination(name string) bool {
+	l := s.layout.Load()
+	_, isTopic := l.topics[name]
+	return isTopic || l.queues[name] != nil
+}
+
+// Options returns a queue's rules.
+func (s *Store) Options(name string) (QueueOptions, error) {
+	shape, err := s.shape(name)
+	if err != nil {
+		return QueueOptions{}, err
+	}
+	return shape.QueueOptions, nil
+}
+
+func (s *Store) shape(name string) (*queueShape, error) {
+	if shape, ok := s.layout.Load().queues[name]; ok {
+		return shape, nil
+	}
+	return nil, unknownQueue(name)
+}

@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+
+	"wsrgate/store/engine"
+	"wsrgate/store/selector"
+)
+
+// A Pause is the directions in which an operator has stopped a queue. Its bits are stored.
+type Pause uint8
+
+// The two directions.
+const (
+	PauseIntake Pause = 1 << iota
+	PauseDelivery
+)
+
+// SetPaused stops or resumes a queue in the given directions.
+func (s *Store) SetPaused(queue string, directions Pause, paused bool) error {
+	return s.Update(func(tx *Tx) error {
+		q, err := tx.queue(queue)
+		if err != nil {
+			return err
+		}
+		if q.state.Paused &^= directions; paused {
+			q.state.Paused |= directions
+		}
+		q.note(change{kind: stirred})
+		return nil
+	})
+}
+
+// Purge deletes the messages that match and that nobody holds, and returns how many. By says who asked.
+func (s *Store) Purge(ctx context.Context, queue string, sel *selector.Selector, by string) (int, error) {
+	return s.forEach(ctx, queue, sel, func(q *queueTx, at Position, r *Record) error {
+		q.remove(at, r, Event{Kind: Deleted, Detail: by})
+		return nil
+	})
+}
+
+// Redrive puts the dead messages that match back in their queues, and returns how many.
+// It stops at one whose queue refuses it, which stays dead.
+func (s *Store) Redrive(ctx context.Context, sel *selector.Selector, by string) (int, error) {
+	return s.forEach(ctx, s.DeadQueue(), sel, func(q *queueTx, at Position, r *Record) error {
+		return q.redrive(at, r, by)
+	})
+}
+
+// DeadQueue returns the dead queue's name.
+func (s *Store) DeadQueue() string { return s.layout.Load().dead }
+
+// forEach works through the messages that were there when it began, in small
+// transactions so that others get their turn. Do must change nothing if it fails.
+func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selector, do func(*queueTx, Position, *Record) error) (int, error) {
+	shape, err := s.shape(queue)
+	if err == nil {
+		err = s.refresh(shape.queue)
+	}
+	if err != nil {
+		return 0, err
+	}
+	total, after, version := 0, Position(0), shape.current().Version
+	for ctx.Err() == nil {
+		var batch []Position
+		err := s.engine.View(func(snap engine.Snapshot) error {
+			return shape.scanAfter(snap, after, func(at Position, r *Record) bool {
+				if at.turn() <= version && sel.Match(&r.Header) {
+					batch = append(batch, at)
+				}
+				return len(batch) < 1000
+			})
+		})
+		if err != nil || len(batch) == 0 {
+			return total, err
+		}
+		var done int
+		var refusal error
+		err = s.Update(func(tx *Tx) error {
+			q, err := tx.queue(queue)
+			done, refusal = 0, nil
+			for i := 0; i < len(batch) && err == nil && refusal == nil; i++ {
+				if r, found := q.get(batch[i]); found && (r.Holder == Nobody || !s.busyUntil(r).After(tx.now)) {
+					if refusal = do(q, batch[i], r); refusal == nil {
+						done++
+					}
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+		if total, after = total+done, batch[len(batch)-1]; refusal != nil {
+			return total, refusal
+		}
+	}
+	return total, ctx.Err()
+}

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"wsrgate/store/codec"
+	"wsrgate/store/engine"
+	"wsrgate/store/message"
+)
+
+// A Draft is a message that has been checked and encoded, which is work that
+// does not belong in a transaction.
+type Draft struct {
+	Header message.Header
+	Origin Origin
+	// Via says how the message came, for its history.
+	Via  string
+	body []byte
+
+	// The subscriptions that match, found before the transaction under this layout.
+	matchedUnder *layout
+	matchedTopic string
+	matched      []string
+}
+
+// NewDraft prepares m. An error means that m breaks a rule or a limit.
+func NewDraft(m *message.Message, origin Origin, via string) (*Draft, error) {
+	if err := m.Check(); err != nil {
+		return nil, err
+	}
+	body := codec.Encode(&m.Body, m.Body.Size()+64+128*len(m.Attachments))
+	return &Draft{Header: m.Header, Origin: origin, Via: via, body: body}, nil
+}
+
+// Address evaluates a topic's selectors on a draft, so that Put need not do it while other transactions wait.
+func (s *Store) Address(d *Draft, destination string) {
+	l := s.layout.Load()
+	if _, isTopic := l.topics[destination]; isTopic {
+		h := d.Header
+		if h.Timestamp.IsZero() {
+			h.Timestamp = s.now()
+		}
+		if h.ID == "" {
+			h.ID = s.messageID(0)
+		}
+		d.matchedUnder, d.matchedTopic, d.matched = l, destination, l.targets(destination, &h)
+	}
+}
+
+// targets returns the queues that a message for a destination goes to.
+func (l *layout) targets(destination string, h *message.Header) []string {
+	subscriptions, isTopic := l.topics[destination]
+	if !isTopic {
+		return []string{destination}
+	}
+	var names []string
+	for _, sub := range subscriptions {
+		if sub.Selector.Match(h) {
+			names = append(names, sub.Queue)
+		}
+	}
+	return names
+}
+
+func (tx *Tx) targets(destination string, d *Draft) []string {
+	if d.matchedUnder == tx.layout && d.matchedTopic == destination {
+		return d.matched
+	}
+	return tx.layout.targets(destination, &d.Header)
+}
+
+// A Placed message has been put. Position is its place, if the destination was a queue.
+type Placed struct {
+	ID       string
+	Position Position
+}
+
+// Put adds a message to a queue, or to each subscription of a topic that it matches.
+// If one of those is full or paused, or the disk is low, it refuses.
+func (tx *Tx) Put(destination string, d *Draft) (Placed, error) {
+	targets := tx.targets(destination, d)
+	if err := tx.admit(targets); err != nil {
+		return Placed{}, err
+	}
+	return tx.deliver(targets, tx.keep(d), d.Via)
+}
+
+// Force is Put for a message that must not be refused, such as a response that a service has already given.
+func (tx *Tx) Force(destination string, d *Draft) (Placed, error) {
+	return tx.deliver(tx.targets(destination, d), tx.keep(d), d.Via)
+}
+
+func (tx *Tx) admit(targets []string) error {
+	for _, name := range targets {
+		q, err := tx.queue(name)
+		if err == nil {
+			err = q.refusal(&q.state)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := tx.store.Health(); err != nil {
+		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
+	}
+	return nil
+}
+
+func (q *queueShape) refusal(state *queueState) error {
+	switch {
+	case q.retired:
+		return unknownQueue(q.name)
+	case q.isDead:
+		return fmt.Errorf("the queue %q %w: it is the dead queue, and takes no sends", q.name, ErrWrongKind)
+	case state.Paused&PauseIntake != 0:
+		return fmt.Errorf("the queue %q %w", q.name, ErrPaused)
+	case q.Capacity > 0 && state.depth() >= q.Capacity:
+		return fmt.Errorf("the queue %q %w: its capacity is %d", q.name, ErrFull, q.Capacity)
+	}
+	return nil
+}
+
+// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads no disk.
+func (s *Store) Accepts(destination string) error {
+	l := s.layout.Load()
+	subscriptions, isTopic := l.topics[destination]
+	if !isTopic {
+		subscriptions = []Subscription{{Queue: destination}}
+	}
+	for _, sub := range subscriptions {
+		q, ok := l.queues[sub.Queue]
+		if !ok {
+			return unknownQueue(sub.Queue)
+		}
+		state := q.current()
+		if err := q.refusal(&state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keep stores a draft's body, and returns a record that is in no queue yet.
+func (tx *Tx) keep(d *Draft) *Record {
+	serial := tx.mint()
+	r := &Record{Serial: serial, Header: d.Header, Origin: d.Origin, Size: len(d.body), body: serial}
+	if r.ID == "" {
+		r.ID = tx.store.messageID(serial)
+	}
+	if r.Timestamp.IsZero() {
+		r.Timestamp = tx.now.Truncate(time.Millisecond)
+	}
+	tx.kv.Set(key(keyBody, serial), d.body)
+	return r
+}
+
+// deliver puts a kept record in queues. All share the one body, and each has its own serial.
+func (tx *Tx) deliver(targets []string, r *Record, via string) (Placed, error) {
+	placed := Placed{ID: r.ID}
+	if len(targets) == 0 {
+		tx.record(r, Event{Kind: Dropped, Detail: "no subscription matched"})
+		tx.discard(r)
+	}
+	if r.shared = len(targets) > 1; r.shared {
+		n := shares(len(targets))
+		tx.save(key(keyShares, r.body), &n)
+	}
+	for i, name := range targets {
+		q, err := tx.queue(name)
+		if err != nil {
+			return Placed{}, err
+		}
+		if i > 0 {
+			other := *r
+			other.Serial, other.events = tx.mint(), 0
+			r = &other
+		}
+		q.record(r, Event{Kind: Accepted, Detail: via})
+		placed.Position = q.add(r)
+	}
+	return placed, nil
+}
+
+// Send is a transaction of one Put.
+func (s *Store) Send(destination string, d *Draft) (placed Placed, err error) {
+	s.Address(d, destination)
+	err = s.Update(func(tx *Tx) error {
+		placed, err = tx.Put(destination, d)
+		return err
+	})
+	return placed, err
+}

@@ -1,0 +1,219 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wsrgate/store/codec"
+	"wsrgate/store/engine"
+	"wsrgate/store/message"
+)
+
+// An Origin is what we ourselves know of where a message came from. No sender can set it.
+type Origin struct {
+	User  string
+	Trace string // W3C traceparent
+	// Group stands for the ordered group that the message arrived in: zero for none.
+	Group uint64
+	// Service is the service that the message was addressed to, whatever its properties say.
+	Service string
+	// Caller names the note in which a waiting caller expects the answer.
+	Caller string
+	// IsReply marks a reply, which is never routed by the properties that it inherited.
+	IsReply bool
+}
+
+// A Holder is who has a message's lease. Its number is stored.
+type Holder uint8
+
+// The holders.
+const (
+	Nobody   Holder = iota
+	Consumer        // a program outside, whose lease outlives a restart
+	Worker          // this process, whose lease ends with it
+	Peer            // a transfer, until the peer answers
+)
+
+// A Record is a message's header and delivery state: all that changes, and all
+// that a selector needs. The body is stored apart, once.
+type Record struct {
+	// Serial is ours, and stays the same through retries, the dead queue and a redrive.
+	Serial uint64
+	message.Header
+	Origin
+	Arrived time.Time
+	Size    int // of the stored body
+
+	Deliveries int // hand-outs so far: JMSXDeliveryCount
+	Spent      int // those that count towards the queue's limit
+	Holder     Holder
+	NotBefore  time.Time // the end of a lease or of a backoff
+	FailedAt   time.Time
+	LastError  string
+	// DeadFrom is the queue that a dead message came from.
+	DeadFrom string
+
+	token    uint64
+	epoch    uint64 // of a Worker's lease
+	deadline time.Time
+	body     uint64 // serial
+	shared   bool   // other records have the same body
+	events   uint64
+	steps    uint64
+}
+
+// Code implements codec.Record.
+func (r *Record) Code(c *codec.Coder) {
+	codec.Uint(c, &r.Serial)
+	r.Header.Code(c)
+	codec.String(c, &r.User)
+	codec.String(c, &r.Trace)
+	codec.Uint(c, &r.Group)
+	codec.String(c, &r.Service)
+	codec.String(c, &r.Caller)
+	c.Bool(&r.IsReply)
+	c.Time(&r.Arrived)
+	codec.Int(c, &r.Size)
+	codec.Int(c, &r.Deliveries)
+	codec.Int(c, &r.Spent)
+	codec.Uint(c, &r.Holder)
+	c.Time(&r.NotBefore)
+	c.Time(&r.FailedAt)
+	codec.String(c, &r.LastError)
+	codec.String(c, &r.DeadFrom)
+	codec.Uint(c, &r.token)
+	codec.Uint(c, &r.epoch)
+	c.Time(&r.deadline)
+	codec.Uint(c, &r.body)
+	c.Bool(&r.shared)
+	codec.Uint(c, &r.events)
+	codec.Uint(c, &r.steps)
+}
+
+// orderKeys are the three things that keep a message behind earlier ones: its
+// ordered group, its order key and its JMSXGroupID. Zero is none. They are
+// hashes, and a collision only orders more than it needs to.
+type orderKeys [3]uint64
+
+func (r *Record) orderKeys() (keys orderKeys) {
+	if r.DeadFrom != "" {
+		return keys // a dead message has given up its place
+	}
+	keys[0] = r.Group
+	if r.OrderKey != "" {
+		keys[1] = xxhash.Sum64String(r.OrderKey)<<2 | 1
+	}
+	if group := r.Properties.Get(message.PropGroupID).String(); group != "" {
+		keys[2] = xxhash.Sum64String(group)<<2 | 2
+	}
+	return keys
+}
+
+// never is the end of a lease that only a commit ends.
+var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// busyUntil returns when the record can next be handed out.
+func (s *Store) busyUntil(r *Record) time.Time {
+	if r.Holder == Worker && r.epoch != s.epoch && !s.engine.Shared() {
+		return time.Time{}
+	}
+	return r.NotBefore
+}
+
+func (r *Record) expired(now time.Time) bool { return !r.deadline.IsZero() && !now.Before(r.deadline) }
+
+// Key returns a name for a message that no other message of any store has.
+func (s *Store) Key(serial uint64) string { return s.messageID(serial)[len("ID:"):] }
+
+func (s *Store) messageID(serial uint64) string {
+	b := append(append(append(make([]byte, 0, 40), "ID:"...), s.id...), '-')
+	return string(hex.AppendEncode(b, binary.BigEndian.AppendUint64(make([]byte, 0, 8), serial)))
+}
+
+// serialOf returns the serial in an id that this store minted.
+func (s *Store) serialOf(id string) (uint64, bool) {
+	digits, ours := strings.CutPrefix(id, "ID:"+s.id+"-")
+	b, err := hex.DecodeString(digits)
+	if !ours || err != nil || len(b) != 8 {
+		return 0, false
+	}
+	return lastNumber(b), true
+}
+
+// A Receipt proves a lease.
+type Receipt struct {
+	Queue    string
+	Position Position
+	token    uint64
+}
+
+func (r Receipt) String() string {
+	return hex.EncodeToString([]byte(key("", uint64(r.Position), r.token)))
+}
+
+// ParseReceipt reads what Receipt.String wrote. Anything else is stale.
+func ParseReceipt(queue, text string) (Receipt, error) {
+	b, err := hex.DecodeString(text)
+	if err != nil || len(b) != 16 {
+		return Receipt{}, fmt.Errorf("the receipt %.60q %w", text, ErrStale)
+	}
+	return Receipt{Queue: queue, Position: Position(lastNumber(b[:8])), token: lastNumber(b)}, nil
+}
+
+// A Delivery is a message in a queue. Its Receipt proves a lease only if it came from a take.
+type Delivery struct {
+	Record
+	Receipt Receipt
+	// Body is set by Store.LoadBodies.
+	Body *message.Body
+}
+
+// Message returns the delivery's header and body.
+func (d *Delivery) Message() *message.Message {
+	return &message.Message{Header: d.Header, Body: *d.Body}
+}
+
+// LoadBodies reads the bodies. It leaves nil that of a message which has since been removed.
+func (s *Store) LoadBodies(deliveries ...*Delivery) error {
+	return s.engine.View(func(snap engine.Snapshot) error { return loadBodies(snap, deliveries) })
+}
+
+func loadBodies(snap engine.Snapshot, deliveries []*Delivery) error {
+	for _, d := range deliveries {
+		var body message.Body
+		found, err := read(snap, key(keyBody, d.body), &body)
+		if err != nil {
+			return err
+		}
+		if found {
+			d.Body = &body
+		}
+	}
+	return nil
+}
+
+// scan decodes each value of a span into one record, which it reuses.
+func scan[T any, R interface {
+	*T
+	codec.Record
+}](snap engine.Snapshot, span engine.Span, visit func(key []byte, r R) bool) error {
+	var coder codec.Coder
+	var damage error
+	r := R(new(T))
+	err := snap.Scan(span, func(key, value []byte) bool {
+		if err := coder.Decode(value, r); err != nil {
+			damage = fmt.Errorf("key %q: %w", key, err)
+			return false
+		}
+		return visit(key, r)
+	})
+	if damage != nil {
+		return damage
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"wsrgate/store/engine"
+)
+
+const sweepInterval = 250 * time.Millisecond
+
+// sweepLoop fires the timers. It normally starts where it last ended, so as not
+// to walk over deleted timers, and once a minute from the start in case a clock was behind.
+func (s *Store) sweepLoop(ctx context.Context) {
+	var from, lastFull, lastTrim time.Time
+	for sleep(ctx, sweepInterval, nil) == nil {
+		if time.Since(lastFull) > time.Minute {
+			from, lastFull = time.Time{}, time.Now()
+			for _, q := range s.layout.Load().queues {
+				q.cursors.evictIdle()
+			}
+		}
+		started := s.now()
+		err := s.sweep(ctx, from)
+		if err == nil && time.Since(lastTrim) > time.Hour {
+			lastTrim, err = time.Now(), s.TrimHistory()
+		}
+		if err == nil {
+			from = started.Add(-2 * time.Second)
+		} else if ctx.Err() == nil {
+			s.log.Error("expiring messages and groups failed", zap.Error(err))
+			_ = sleep(ctx, 5*time.Second, nil)
+		}
+	}
+}
+
+// Sweep does now what the store does by itself several times a second: it
+// expires messages, closes and forgets groups, and drops old notes.
+func (s *Store) Sweep(ctx context.Context) error { return s.sweep(ctx, time.Time{}) }
+
+func (s *Store) sweep(ctx context.Context, from time.Time) error {
+	span := engine.Span{From: timerKey(from, ""), To: timerKey(s.now(), "")}
+	for ctx.Err() == nil {
+		var due []string
+		err := s.engine.View(func(snap engine.Snapshot) error {
+			return snap.Scan(span, func(key, _ []byte) bool {
+				due = append(due, string(key))
+				return len(due) < 500
+			})
+		})
+		if err != nil || len(due) == 0 {
+			return err
+		}
+		err = s.Update(func(tx *Tx) error {
+			for _, timer := range due {
+				tx.kv.Delete(timer, 0)
+				tx.fire(timer[len(keyTimer)+8:])
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		span.From = due[len(due)-1] + "\x00"
+	}
+	return ctx.Err()
+}
+
+// fire looks at a key whose timer is due. A timer is only a reminder: the key's own state decides.
+func (tx *Tx) fire(target string) {
+	switch target[:1] {
+	case keyGroup:
+		tx.reviewGroup(target)
+	case keyNote:
+		tx.reviewNote(target)
+	case keyRecord:
+		q, err := tx.queue(target[1 : len(target)-9])
+		if err != nil {
+			return
+		}
+		at := Position(lastNumber(target))
+		// Whoever holds a lease decides; the message is looked at again when that ends.
+		switch r, found := q.get(at); {
+		case !found || r.Holder == Peer:
+		case r.Holder != Nobody && tx.store.busyUntil(r).After(tx.now):
+			tx.arm(r.NotBefore, target)
+		default:
+			q.killIfDone(at, r)
+		}
+	}
+}

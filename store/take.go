@@ -1,0 +1,167 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// maxTakeBytes ends a take or a page early. A larger message still goes, alone.
+const maxTakeBytes = 32 << 20
+
+// TakeOptions say what to take.
+type TakeOptions struct {
+	Max   int
+	Lease time.Duration
+	// Wait is how long to wait for a first message.
+	Wait time.Duration
+	// Holder is Consumer or Worker. A consumer may get several messages of one
+	// order key at once, in order; a worker gets one at a time.
+	Holder Holder
+	// After starts the search past a position, and goes round to the front if nothing is there.
+	After Position
+}
+
+// Take leases the next messages. The delivery count is durable before it
+// returns, so a message that crashes its taker still runs out of deliveries.
+func (c *Cursor) Take(ctx context.Context, o TakeOptions) ([]*Delivery, error) {
+	deadline := time.Now().Add(o.Wait)
+	for misses := 0; ; misses++ {
+		changed := c.queue.watch()
+		taken, wake, err := c.takeNow(ctx, o)
+		wait := time.Until(deadline)
+		if len(taken) > 0 || err != nil || wait <= 0 {
+			return taken, err
+		}
+		if !wake.IsZero() {
+			wait = min(wait, wake.Sub(c.store.now()))
+		}
+		// Wake-ups are hints, and a look every second is the truth.
+		if err := sleep(ctx, min(wait, time.Second), changed); err != nil {
+			return nil, err
+		}
+		// A taker that keeps being woken for others' messages lets changes pile up between looks.
+		if misses > 16 {
+			if err := sleep(ctx, min(time.Duration(misses)*50*time.Microsecond, 20*time.Millisecond), nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery, wake time.Time, err error) {
+	if err := c.store.refresh(c.queue); err != nil {
+		return nil, wake, err
+	}
+	from := o.After
+	if from != 0 {
+		from++
+	}
+	for {
+		p, err := c.plan(ctx, o.Max, from, o.Holder == Consumer)
+		if err == nil && len(p.picks) == 0 && from != 0 {
+			from = 0
+			continue
+		}
+		if err != nil || len(p.picks) == 0 {
+			return nil, p.wake, err
+		}
+		blocked := false
+		err = c.store.Update(func(tx *Tx) error {
+			q, err := tx.queue(c.queue.name)
+			if err != nil {
+				return err
+			}
+			if q.Transfer {
+				return forPeerOnly(q.name)
+			}
+			if taken, blocked = nil, q.blocked(); !blocked {
+				taken = q.claim(&p, o)
+			}
+			return nil
+		})
+		c.finish(&p)
+		if err != nil {
+			return nil, wake, err
+		}
+		if len(taken) > 0 || blocked {
+			return taken, p.wake, nil
+		}
+	}
+}
+
+func forPeerOnly(queue string) error {
+	return fmt.Errorf("the queue %q %w: it is a transfer queue, and only its peer gets its messages", queue, ErrWrongKind)
+}
+
+// blocked reports whether the queue as a whole hands nothing out just now.
+func (q *queueTx) blocked() bool {
+	return q.state.Paused&PauseDelivery != 0 || q.Serial && slices.ContainsFunc(q.state.LastTake, func(at Position) bool {
+		r, found := q.get(at)
+		return found && q.tx.store.busyUntil(r).After(q.tx.now)
+	})
+}
+
+// claim leases those of a plan's picks that really are free.
+func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
+	if q.Serial && o.Holder == Worker {
+		o.Max = 1
+	}
+	var held map[*entry]bool // picks that stay where they are, and keep their successors there
+	bytes := 0
+	for i := range p.picks {
+		pick := &p.picks[i]
+		if len(taken) >= o.Max || bytes >= maxTakeBytes && o.Holder == Consumer {
+			break
+		}
+		r, found := q.get(pick.at)
+		busy := found && q.tx.store.busyUntil(r).After(q.tx.now)
+		pick.stale = !found || busy
+		switch {
+		case busy || slices.ContainsFunc(pick.follows[:], func(e *entry) bool { return held[e] }):
+			if held == nil {
+				held = map[*entry]bool{}
+			}
+			held[pick.entry] = true
+		case found && !q.killIfDone(pick.at, r):
+			r.Deliveries, r.Spent = r.Deliveries+1, r.Spent+1
+			r.Holder, r.token, r.epoch = o.Holder, rand.Uint64()|1, q.tx.store.epoch
+			q.lease(pick.at, r, o.Lease)
+			taken = append(taken, q.delivery(pick.at, r))
+			bytes += r.Size
+		}
+	}
+	if q.Serial && len(taken) > 0 {
+		q.state.LastTake = nil
+		for _, d := range taken {
+			q.state.LastTake = append(q.state.LastTake, d.Receipt.Position)
+		}
+	}
+	return taken
+}
+
+func (q *queueTx) lease(at Position, r *Record, length time.Duration) {
+	if r.NotBefore = q.tx.now.Add(length); r.Holder == Peer {
+		r.NotBefore = never
+	} else if q.exhausted(r) {
+		q.tx.arm(r.NotBefore, q.recordKey(at)) // it must die even if nobody comes to take it
+	}
+	q.rewrite(at, r)
+}
+
+func (q *queueTx) delivery(at Position, r *Record) *Delivery {
+	return &Delivery{Record: *r, Receipt: Receipt{Queue: q.name, Position: at, token: r.token}}
+}

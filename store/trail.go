@@ -1,0 +1,122 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"wsrgate/store/engine"
+)
+
+// A Trail is one message's history in one gateway, oldest event first.
+type Trail struct {
+	Serial        uint64
+	ID            string
+	CorrelationID string
+	User          string
+	Events        []Event
+}
+
+// A HistoryQuery finds trails. Each field that is set must match.
+type HistoryQuery struct {
+	ID, CorrelationID string
+	Service, Queue    string
+	// Since and Until bound the time at which the message was accepted.
+	Since, Until time.Time
+	// Before is the Serial of the last trail of the previous page.
+	Before uint64
+	Limit  int
+}
+
+func (q *HistoryQuery) matches(t *Trail) bool {
+	has := func(want string, field func(Event) string) bool {
+		return want == "" || slices.ContainsFunc(t.Events, func(e Event) bool { return field(e) == want })
+	}
+	return (q.ID == "" || q.ID == t.ID) && (q.CorrelationID == "" || q.CorrelationID == t.CorrelationID) &&
+		has(q.Service, func(e Event) string { return e.Service }) && has(q.Queue, func(e Event) string { return e.Queue })
+}
+
+// serials returns the bounds of the serials that the query covers: from included, to not.
+func (q *HistoryQuery) serials() (from, to uint64) {
+	at := func(t time.Time) uint64 { return uint64(max(t.Sub(time.Unix(0, 0)), 0)) }
+	from, to = at(q.Since), cmp.Or(q.Before, math.MaxInt64)
+	if !q.Until.IsZero() {
+		to = min(to, at(q.Until))
+	}
+	return from, to
+}
+
+// History returns the trails that match, newest first. An id or a correlation
+// id is looked up; anything else reads back through time until the page is full.
+func (s *Store) History(ctx context.Context, q HistoryQuery) (trails []Trail, err error) {
+	from, to := q.serials()
+	err = s.engine.View(func(snap engine.Snapshot) error {
+		trails = nil
+		collect := func(from, to uint64) error {
+			return s.scanTrails(snap, from, to, func(t *Trail) bool {
+				if q.matches(t) {
+					trails = append(trails, Trail{t.Serial, t.ID, t.CorrelationID, t.User, slices.Clone(t.Events)})
+				}
+				return len(trails) < q.Limit && ctx.Err() == nil
+			})
+		}
+		tag := cmp.Or(q.ID, q.CorrelationID)
+		if tag == "" {
+			return collect(from, to)
+		}
+		serials, err := tagged(snap, tag, from, to, q.Limit+1000)
+		if own, ok := s.serialOf(q.ID); ok && from <= own && own < to && !slices.Contains(serials, own) {
+			serials = append(serials, own)
+		}
+		for i := 0; i < len(serials) && len(trails) < q.Limit && err == nil; i++ {
+			err = collect(serials[i], serials[i]+1)
+		}
+		return err
+	})
+	return trails, cmp.Or(err, ctx.Err())
+}
+
+// tagged returns the serials that may have an id or a correlation id, newest first.
+func tagged(snap engine.Snapshot, tag string, from, to uint64, limit int) (serials []uint64, err error) {
+	hash := xxhash.Sum64String(tag)
+	for end := hourOf(to) + 1; len(serials) < limit && err == nil; {
+		found := false
+		earlier := engine.Span{From: key(keyEventTag, hourOf(from)), To: key(keyEventTag, end), Reverse: true}
+		err = snap.Scan(earlier, func(k, _ []byte) bool {
+			end, found = hourOf(lastNumber(k)), true
+			return false
+		})
+		if !found || err != nil {
+			break
+		}
+		hits := engine.Span{From: key(keyEventTag, end, hash, from), To: key(keyEventTag, end, hash, to), Reverse: true}
+		err = snap.Scan(hits, func(k, _ []byte) bool {
+			serials = append(serials, lastNumber(k))
+			return len(serials) < limit
+		})
+	}
+	return serials, err
+}
+
+// scanTrails visits whole trails, newest first, in a Trail that it reuses.
+func (s *Store) scanTrails(snap engine.Snapshot, from, to uint64, visit func(*Trail) bool) error {
+	var t Trail
+	span := engine.Span{From: key(keyEvent, from), To: key(keyEvent, to), Reverse: true}
+	return scan(snap, span, func(k []byte, e *Event) bool {
+		if serial := lastNumber(k[:len(k)-8]); serial != t.Serial {
+			t.Serial, t.Events = serial, t.Events[:0]
+		}
+		if t.Events = append(t.Events, *e); lastNumber(k) != 0 {
+			return true
+		}
+		slices.Reverse(t.Events)
+		if t.ID, t.CorrelationID, t.User = e.id, e.correlationID, e.user; t.ID == "" {
+			t.ID = s.messageID(t.Serial)
+		}
+		return visit(&t)
+	})
+}
