@@ -12,12 +12,15 @@ import (
 	"maps"
 	"mime/multipart"
 	"mime/quotedprintable"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
-// MaxAttachments is the limit on the parts of one message, beside the envelope.
+// MaxAttachments is the limit on the parts of one message, beside the envelope and one that holds the body.
 const MaxAttachments = 1000
 
 // An Attachment is a MIME part, with any transfer encoding undone.
@@ -44,7 +47,7 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 		if err == io.EOF { //nolint:errorlint // only the bare EOF means the closing boundary; a wrapped one is a cut-off body
 			break
 		}
-		if len(rest) > MaxAttachments {
+		if len(rest) > MaxAttachments+1 {
 			return root, nil, Clientf("there are more than the limit of %d attachments", MaxAttachments)
 		}
 		var a Attachment
@@ -100,6 +103,19 @@ func readPart(part *multipart.Part, buf *bytes.Buffer) (Attachment, error) {
 	return a, err
 }
 
+// CheckPartHeader refuses what cannot be one of an Attachment's Headers.
+func CheckPartHeader(line string) error {
+	name, _, ok := strings.Cut(line, ": ")
+	switch http.CanonicalHeaderKey(name) {
+	case "Content-Id", "Content-Type", "Content-Length", "Content-Transfer-Encoding":
+		return fmt.Errorf("an attachment's %s is not given among its headers", name)
+	}
+	if !ok || !httpguts.ValidHeaderFieldName(name) {
+		return fmt.Errorf(`the attachment header %.60q is not written "Name: value"`, line)
+	}
+	return nil
+}
+
 // Find returns the attachment that a cid: URL names, or nil.
 func Find(attachments []Attachment, href string) *Attachment {
 	if id, ok := contentIDOf(href); ok {
@@ -122,10 +138,11 @@ func contentIDOf(href string) (string, bool) {
 	return href[4:], true
 }
 
-func (env *Envelope) checkReferences() error {
+// CheckReferences refuses an xop:Include that names anything but an attachment, which a receiver might go and fetch.
+func CheckReferences(references []string, attachments []Attachment) error {
 	found := map[string]bool{}
-	for _, href := range env.references {
-		if !found[href] && Find(env.Attachments, href) == nil {
+	for _, href := range references {
+		if !found[href] && Find(attachments, href) == nil {
 			return Clientf("xop:Include names %.200q, which is not a cid: URL of one of this message's attachments", href)
 		}
 		found[href] = true

@@ -204,13 +204,15 @@ func (e *Element) appendXML(dst []byte, inherited []*binding) []byte {
 type Fragment struct {
 	Content []byte   // the text, less any byte-order mark and XML declaration
 	Root    xml.Name // of the first element
-	XOP     bool     // it refers to attachments with xop:Include
+	// References are the attachments that it names with xop:Include.
+	References []string
 }
 
 // ParseFragment checks that UTF-8 text is one or more well-formed elements that declare their own prefixes.
 func ParseFragment(text []byte) (Fragment, error) {
 	text = bytes.TrimPrefix(text, []byte(utf8Mark))
 	s := newScanner(text)
+	s.around = 2 // the Envelope and the Body
 	if !s.root() {
 		return Fragment{}, s.failure()
 	}
@@ -219,5 +221,5 @@ func ParseFragment(text []byte) (Fragment, error) {
 		s.skip()
 	}
 	size, _ := declaration(text)
-	return Fragment{Content: text[size:], Root: first.Name(), XOP: len(s.references) > 0}, s.failure()
+	return Fragment{Content: text[size:], Root: first.Name(), References: s.references}, s.failure()
 }

@@ -132,3 +132,21 @@ func ReadAll(r io.Reader, length, limit int64) ([]byte, error) {
 	}
 	return body, err
 }
+
+// Fetcher returns a client for documents. Only requests to the host of location get e's headers.
+func (e *Endpoint) Fetcher(location string) *http.Client {
+	return &http.Client{Transport: fetcher{e, location}}
+}
+
+type fetcher struct {
+	*Endpoint
+	location string
+}
+
+func (f fetcher) RoundTrip(req *http.Request) (*http.Response, error) {
+	if home, err := url.Parse(f.location); err == nil && home.Scheme == req.URL.Scheme && home.Host == req.URL.Host {
+		req = req.Clone(req.Context())
+		maps.Copy(req.Header, f.header)
+	}
+	return f.transport.RoundTrip(req)
+}

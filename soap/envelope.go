@@ -113,6 +113,16 @@ func (env *Envelope) readBody(s *scanner) {
 	}
 }
 
+// Unwrap treats the Body's one element as the Body: its content becomes the payload.
+func (env *Envelope) Unwrap() error {
+	s := newScanner(env.Payload)
+	env.Content, env.Payload, env.Root = nil, nil, nil
+	if s.root() {
+		env.readBody(s)
+	}
+	return s.finish()
+}
+
 // checkGrowth stops many small elements under many declarations from growing without bound.
 func (s *scanner) checkGrowth(size int) {
 	if size > MaxWireSize {

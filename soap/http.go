@@ -7,14 +7,19 @@ import (
 	"strings"
 )
 
+// VersionOf returns the version that a Content-Type suggests, for a fault about a body that cannot be read.
+func VersionOf(header http.Header) Version {
+	if strings.Contains(header.Get("Content-Type"), V12.MediaType()) {
+		return V12
+	}
+	return V11
+}
+
 // Decode reads the body of an HTTP request or response: its attachments, its
 // charset and its envelope. With an error it still returns the version to answer in.
 func Decode(header http.Header, body []byte) (*Envelope, error) {
 	outer := MediaType(header.Get("Content-Type"))
-	guess := &Envelope{}
-	if strings.Contains(string(outer), V12.MediaType()) {
-		guess.Version = V12
-	}
+	guess := &Envelope{Version: VersionOf(header)}
 	root := Attachment{ContentType: string(outer), Data: body}
 	var attachments []Attachment
 	var err error
@@ -38,10 +43,7 @@ func Decode(header http.Header, body []byte) (*Envelope, error) {
 		env.Action = cmp.Or(outer.Param("action"), rootType.Param("action"),
 			MediaType(outer.Param("start-info")).Param("action"), env.Action)
 	}
-	if len(env.references) > 0 {
-		return env, env.checkReferences()
-	}
-	return env, nil
+	return env, CheckReferences(env.references, attachments)
 }
 
 // A Message is an envelope to be sent, with what travels beside it.

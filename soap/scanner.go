@@ -41,6 +41,7 @@ type scanner struct {
 	nextAmp, nextCDEnd int
 
 	open       []openTag
+	around     int  // elements that will enclose the document
 	tag        tag  // the last start tag
 	closing    bool // it was an empty-element tag, whose end is still to be yielded
 	scope      *binding

@@ -62,7 +62,7 @@ func (s *scanner) startTag() token {
 	if i == s.start+1 {
 		return s.fail(i, `a valid element name must follow "<"; in text, write "&lt;"`)
 	}
-	if len(s.open) == MaxDepth {
+	if s.around+len(s.open) == MaxDepth {
 		return s.fail(s.start, "elements are nested deeper than the limit of %d", MaxDepth)
 	}
 	t.name, t.attrs = b[s.start+1:i], t.attrs[:0]

@@ -39,7 +39,11 @@ type Cursor struct {
 	free    btree.Map[Position, *entry]
 	busy    btree.Map[string, *entry] // by the time that each is busy until
 	changes []change
-	used    time.Time
+
+	blockedAt    uint64 // the version at which a take last found a serial queue busy
+	blockedSince time.Time
+
+	used time.Time // under the lock of the cursorCache
 }
 
 // An entry is a message that passed the filter.

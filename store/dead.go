@@ -103,7 +103,7 @@ func (q *queueTx) redrive(at Position, r *Record, by string) error {
 	}
 	q.unlink(at, r)
 	r.DeadFrom, r.Properties = "", r.Properties.Without(deadProperties...)
-	r.Spent, r.FailedAt, r.LastError = 0, time.Time{}, ""
+	r.Spent, r.Hops, r.FailedAt, r.LastError = 0, 0, time.Time{}, ""
 	if !r.Expiration.After(q.tx.now) {
 		r.Expiration = time.Time{} // or it would only die again
 	}

@@ -28,6 +28,8 @@ type Arrival struct {
 // A Reception is what came of an arrival.
 type Reception struct {
 	wsr.Verdict
+	// Placed is set if this copy was stored. A held one has no position yet.
+	Placed Placed
 	// Callbacks has the addresses at which released messages asked for their Acks.
 	Callbacks []string
 }
@@ -83,13 +85,14 @@ func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 		var err error
 		switch r.Action {
 		case wsr.Deliver:
-			if _, err = tx.deliver(targets, tx.keep(a.Draft), a.Draft.Via); err == nil {
+			if r.Placed, err = tx.deliver(targets, tx.keep(a.Draft), a.Draft.Via); err == nil {
 				r.Callbacks, err = tx.releaseHeld(k, r.Released)
 			}
 		case wsr.Hold:
 			h := heldMessage{destination: a.Destination, callback: a.Request.ReplyTo, via: a.Draft.Via, Record: *tx.keep(a.Draft)}
 			tx.record(&h.Record, Event{Kind: Held, Queue: a.Destination, Detail: fmt.Sprintf("%s waits for number %d", h.via, g.Next())})
 			tx.save(heldKey(k, a.Request.Number), &h)
+			r.Placed.ID = h.ID
 		}
 		tx.saveGroup(k, &g)
 		return err

@@ -127,11 +127,7 @@ func (t *Transfer) step(q *queueTx, p *plan, news News) Orders {
 		sender.epoch = epoch
 		sender.Resume()
 	}
-	sender.Apply(news.Replies)
-	for _, e := range news.Exchanges {
-		e.Error = clip(e.Error)
-		sender.Finish(policy, e, tx.now)
-	}
+	t.hear(&sender.Sender, news, tx.now)
 	var settled wsr.Effects
 	sender.Settle(policy, tx.now, &settled)
 	q.settleTransfer(&settled)
@@ -163,6 +159,20 @@ func (t *Transfer) step(q *queueTx, p *plan, news News) Orders {
 		tx.kv.Set(k, after)
 	}
 	return orders
+}
+
+func (t *Transfer) hear(sender *wsr.Sender, news News, now time.Time) {
+	sender.Apply(news.Replies)
+	for _, e := range news.Exchanges {
+		e.Error = clip(e.Error)
+		sender.Finish(&t.policy, e, now)
+	}
+}
+
+// Report commits the news and starts nothing: it is for a sender that is stopping.
+func (t *Transfer) Report(news News) error {
+	s := t.cursor.store
+	return s.changeSender(t.cursor.queue.name, func(sender *wsr.Sender) { t.hear(sender, news, s.now()) })
 }
 
 func (q *queueTx) settleTransfer(e *wsr.Effects) {

@@ -30,7 +30,12 @@ func NewDraft(m *message.Message, origin Origin, via string) (*Draft, error) {
 		return nil, err
 	}
 	body := codec.Encode(&m.Body, m.Body.Size()+64+128*len(m.Attachments))
-	return &Draft{Header: m.Header, Origin: origin, Via: via, body: body}, nil
+	d := &Draft{Header: m.Header, Origin: origin, Via: via, body: body}
+	// The count is the queue's own, and a message that is sent on starts again.
+	if d.Header.Properties.Get(message.PropDeliveryCount) != (message.Value{}) {
+		d.Header.Properties = d.Header.Properties.Without(message.PropDeliveryCount)
+	}
+	return d, nil
 }
 
 // Address evaluates a topic's selectors on a draft, so that Put need not do it while other transactions wait.

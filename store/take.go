@@ -26,26 +26,53 @@ type TakeOptions struct {
 
 // Take leases the next messages. The delivery count is durable before it
 // returns, so a message that crashes its taker still runs out of deliveries.
-func (c *Cursor) Take(ctx context.Context, o TakeOptions) ([]*Delivery, error) {
-	deadline := time.Now().Add(o.Wait)
+func (c *Cursor) Take(ctx context.Context, o TakeOptions) (taken []*Delivery, err error) {
+	err = c.await(ctx, time.Now().Add(o.Wait), func() (found bool, wake time.Time, err error) {
+		taken, wake, err = c.takeNow(ctx, o)
+		return len(taken) > 0, wake, err
+	})
+	return taken, err
+}
+
+// Await returns once there seems to be something to take. It leases nothing.
+func (c *Cursor) Await(ctx context.Context) error {
+	return c.await(ctx, never, func() (bool, time.Time, error) {
+		if err := c.store.refresh(c.queue); err != nil {
+			return false, time.Time{}, err
+		}
+		p, err := c.plan(ctx, 1, 0, false)
+		c.finish(&p)
+		return len(p.picks) > 0 && !c.isBlocked(), p.wake, err
+	})
+}
+
+// isBlocked reports whether the last take found a serial queue busy, and nothing has happened since.
+func (c *Cursor) isBlocked() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.blockedAt == c.state.Version && time.Since(c.blockedSince) < 100*time.Millisecond
+}
+
+// await looks until it finds or the deadline has passed.
+func (c *Cursor) await(ctx context.Context, deadline time.Time, look func() (found bool, wake time.Time, err error)) error {
 	for misses := 0; ; misses++ {
 		changed := c.queue.watch()
-		taken, wake, err := c.takeNow(ctx, o)
+		found, wake, err := look()
 		wait := time.Until(deadline)
-		if len(taken) > 0 || err != nil || wait <= 0 {
-			return taken, err
+		if found || err != nil || wait <= 0 {
+			return err
 		}
 		if !wake.IsZero() {
 			wait = min(wait, wake.Sub(c.store.now()))
 		}
 		// Wake-ups are hints, and a look every second is the truth.
 		if err := sleep(ctx, min(wait, time.Second), changed); err != nil {
-			return nil, err
+			return err
 		}
 		// A taker that keeps being woken for others' messages lets changes pile up between looks.
 		if misses > 16 {
 			if err := sleep(ctx, min(time.Duration(misses)*50*time.Microsecond, 20*time.Millisecond), nil); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
@@ -96,6 +123,11 @@ func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery,
 		c.finish(&p)
 		if err != nil {
 			return nil, wake, err
+		}
+		if blocked {
+			c.mu.Lock()
+			c.blockedAt, c.blockedSince = p.version, time.Now()
+			c.mu.Unlock()
 		}
 		if len(taken) > 0 || blocked {
 			return taken, p.wake, nil

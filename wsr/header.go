@@ -139,3 +139,30 @@ func later(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Merge joins a batch's Acks into as few ranges as will do, group by group, and drops the faults that they overtake.
+func Merge(replies []Reply) []Reply {
+	acked := map[MessageID]*Ranges{} // by group
+	var groups []MessageID
+	for _, r := range replies {
+		group := MessageID{Group: r.Group, Numbered: r.Numbered}
+		if acked[group] == nil {
+			acked[group], groups = &Ranges{}, append(groups, group)
+		}
+		if r.Fault == "" {
+			acked[group].Add(r.Range)
+		}
+	}
+	var merged []Reply
+	for _, group := range groups {
+		for _, r := range *acked[group] {
+			merged = append(merged, Reply{Group: group.Group, Numbered: group.Numbered, Range: r})
+		}
+	}
+	for _, r := range replies {
+		if r.Fault != "" && !acked[MessageID{Group: r.Group, Numbered: r.Numbered}].Contains(r.From) {
+			merged = append(merged, r)
+		}
+	}
+	return merged
+}

@@ -2,7 +2,6 @@ package wsr
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -220,10 +219,18 @@ func readRange(e *soap.Element) (Range, bool) {
 	return Range{from, to}, okFrom && okTo && from <= to
 }
 
-// ParseResponse reads a Response block, which may be nil. A reply that cannot
-// be read is left out, so its messages stay unacknowledged.
-func ParseResponse(block *soap.Element) []Reply {
-	var replies []Reply
+// RepliesIn reads an envelope's Response blocks. A reply that cannot be read
+// is left out, so its messages stay unacknowledged.
+func RepliesIn(env *soap.Envelope) (replies []Reply) {
+	for _, block := range env.Headers {
+		if block.Is(Namespace, "Response") {
+			replies = appendReplies(replies, block)
+		}
+	}
+	return replies
+}
+
+func appendReplies(replies []Reply, block *soap.Element) []Reply {
 	for c := range block.Children() {
 		group := strings.TrimSpace(c.Attr("groupId"))
 		switch {
@@ -237,7 +244,7 @@ func ParseResponse(block *soap.Element) []Reply {
 			}
 		}
 	}
-	return slices.Clip(replies)
+	return replies
 }
 
 // readFaultCode takes a code that it does not know as the transient one: never as an Ack, nor as final.

@@ -65,7 +65,7 @@ func (g *Group) Receive(a Arrival, now time.Time) Verdict {
 		v.Fault = g.check(&a, now)
 	}
 	switch {
-	case delivered && (v.Fault != nil || (g.Flags|a.Flags).Has(DuplicateElimination)):
+	case delivered && (v.Fault != nil || (g.Flags | a.Flags).Has(DuplicateElimination)):
 		// A delivered message is never faulted, even once it has expired.
 		v.Action, v.Fault = Duplicate, nil
 	case v.Fault != nil:

@@ -144,7 +144,7 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 			}
 			continue
 		}
-		if f.Attempts > 0 && g.Pattern == Poll {
+		if g.Pattern == Poll {
 			unanswered.Add(Range{f.Number, f.Number})
 		}
 		if !now.Before(f.Due) {

@@ -15,6 +15,8 @@ const (
 	MaxProperties  = 1000
 	MaxAttachments = 1000
 	MaxEntries     = 100_000 // of a map or stream body
+	// MaxHops ends a loop of replies, forwards and transfers.
+	MaxHops = 32
 )
 
 // Check refuses a message that could not leave by every way out unchanged.

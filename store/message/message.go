@@ -3,6 +3,7 @@
 package message
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -185,4 +186,9 @@ func (fs Fields) size() int {
 		n += len(fs[i].Name) + len(fs[i].Value.text) + 8
 	}
 	return n
+}
+
+// ReplyQueue returns the queue that the message itself names for its reply, or "".
+func (h *Header) ReplyQueue() string {
+	return cmp.Or(h.Properties.Get(PropReplyToQueue).String(), h.ReplyTo)
 }

@@ -1,0 +1,143 @@
+package config
+
+import (
+	"cmp"
+	"time"
+
+	"wsrgate/store"
+)
+
+// gatherQueues puts every queue, however it is defined, in Queues.
+func (c *checker) gatherQueues() {
+	if c.Queues == nil {
+		c.Queues = map[string]*Queue{}
+	}
+	c.places = map[string]place{}
+	for name, q := range entries(c.Queues) {
+		c.places[name] = place{"queues", name}
+		if q.Selector.Compiled != nil {
+			c.failf(place{"queues", name, "selector"}, "only a subscription has a selector; a queue's dispatch can have one")
+		}
+	}
+	for _, name := range []string{c.DeadQueue, c.Reception()} {
+		if c.Queues[name] == nil {
+			c.addQueue(place{"queues", name}, name, &Queue{})
+		}
+	}
+	if reception := c.Queues[c.Reception()]; reception.Dispatch == nil {
+		reception.Dispatch = &Dispatch{}
+	}
+	for topic, t := range entries(c.Topics) {
+		for name, q := range entries(t.Subscriptions) {
+			c.addQueue(place{"topics", topic, "subscriptions", name}, name, q)
+		}
+	}
+	for name, s := range entries(c.Services) {
+		if s.Queue != nil && s.Queue.URL != "" && s.Queue.Name == "" {
+			s.Queue.Name = "CSC_" + c.Name + name
+			c.addQueue(place{"services", name, "queue"}, s.Queue.Name, &Queue{Transfer: &s.Queue.Transfer})
+			s.Queue.implied = true
+		}
+	}
+	for topic := range c.Topics {
+		if c.checkName(place{"topics", topic}, topic); c.Queues[topic] != nil {
+			c.failf(place{"topics", topic}, "a queue has the same name")
+		}
+	}
+}
+
+func (c *checker) addQueue(p place, name string, q *Queue) {
+	if c.Queues[name] != nil {
+		c.failf(p, "there is already a queue named %q", name)
+		return
+	}
+	c.Queues[name], c.places[name] = q, p
+}
+
+func (c *checker) checkQueue(p place, name string, q *Queue) {
+	c.checkName(p, name)
+	c.oneOf(p.at("take"), &q.Take, Parallel, Serial)
+	if name == c.DeadQueue && (q.Capacity > 0 || q.Lifetime > 0 || q.MaxDeliveries != nil || q.Dispatch != nil) {
+		c.failf(p, "the dead queue can have no capacity, lifetime, max_deliveries or dispatch: its messages have nowhere further to go")
+	}
+	if q.MaxDeliveries == nil {
+		q.MaxDeliveries = new(defaultMaxDeliveries)
+	} else if *q.MaxDeliveries < 0 {
+		c.failf(p.at("max_deliveries"), "it cannot be negative; 0 is no limit")
+	}
+	retry := defaultRetry
+	if q.Transfer != nil {
+		retry = defaultTransferRetry
+		c.checkTransfer(p.at("transfer"), q.Transfer)
+		if q.Dispatch != nil || q.Take == Serial {
+			c.failf(p.at("transfer"), "a transfer queue's messages go to its peer: it cannot also be dispatched or serial")
+		}
+	}
+	q.Retry.Max = cmp.Or(q.Retry.Max, max(retry.Max, q.Retry.First))
+	if q.Retry.First = cmp.Or(q.Retry.First, min(retry.First, q.Retry.Max)); q.Retry.First > q.Retry.Max {
+		c.failf(p.at("retry"), "first is longer than max")
+	}
+	if d := q.Dispatch; d != nil {
+		if d.Service != "" && c.Services[d.Service] == nil {
+			c.failf(p.at("dispatch", "service"), "there is no service %q", d.Service)
+		}
+		if d.ReplyTo != "" {
+			c.checkDestination(p.at("dispatch", "reply_to"), d.ReplyTo)
+		}
+	}
+}
+
+func (c *checker) checkTransfer(p place, t *Transfer) {
+	c.checkRemote(p, &t.Remote)
+	c.oneOf(p.at("qos"), &t.QoS, ExactlyOnce, InOrder)
+	c.oneOf(p.at("form"), &t.Form, FormBody, FormAttachment)
+	c.positive(p.at("window"), &t.Window, defaultWindow, 1024)
+	t.Timeout = cmp.Or(t.Timeout, Duration(defaultTimeout))
+	if t.Expiry == 0 && t.GroupLifetime > 0 {
+		t.Expiry = min(t.GroupLifetime/2, Duration(defaultExpiry))
+	}
+	t.Expiry = cmp.Or(t.Expiry, Duration(defaultExpiry))
+	if t.GroupLifetime = cmp.Or(t.GroupLifetime, 2*t.Expiry); t.GroupLifetime <= t.Expiry {
+		c.failf(p.at("group_lifetime"), "it must be longer than expiry, %v", time.Duration(t.Expiry))
+	}
+	if _, known := c.Users[t.Peer]; t.Peer != "" && !known {
+		c.failf(p.at("peer"), "there is no user %q", t.Peer)
+	}
+}
+
+// Backoff returns r as the store takes it.
+func (r Retry) Backoff() store.Backoff { return store.Backoff{First: r.First.Std(), Max: r.Max.Std()} }
+
+// Layout returns the queues and topics as the store takes them.
+func (c *Config) Layout() store.Layout {
+	l := store.Layout{
+		Queues: map[string]store.QueueOptions{}, Topics: map[string][]store.Subscription{},
+		DeadQueue: c.DeadQueue, History: c.History.Retention.Std(),
+	}
+	for name, q := range c.Queues {
+		l.Queues[name] = store.QueueOptions{
+			Capacity: q.Capacity, Lifetime: q.Lifetime.Std(), MaxDeliveries: *q.MaxDeliveries,
+			Retry: q.Retry.Backoff(), Serial: q.Take == Serial, Transfer: q.Transfer != nil,
+		}
+	}
+	for topic, t := range c.Topics {
+		l.Topics[topic] = nil
+		for name, q := range entries(t.Subscriptions) {
+			l.Topics[topic] = append(l.Topics[topic], store.Subscription{Queue: name, Selector: q.Selector.Compiled})
+		}
+	}
+	return l
+}
+
+// IsDispatched reports whether messages sent to a queue or a topic can be routed by what they name.
+func (c *Config) IsDispatched(destination string) bool {
+	if t := c.Topics[destination]; t != nil {
+		for _, q := range t.Subscriptions {
+			if q.Dispatch != nil {
+				return true
+			}
+		}
+	}
+	q := c.Queues[destination]
+	return q != nil && q.Dispatch != nil
+}

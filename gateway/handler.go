@@ -1,0 +1,148 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+	"go.uber.org/zap"
+
+	"wsrgate/gateway/auth"
+	"wsrgate/gateway/route"
+	"wsrgate/soap"
+	"wsrgate/store/selector"
+)
+
+// A handler takes each request through the same steps: screen, authenticate, authorise, read, handle, and word any error.
+type handler struct {
+	gate      *auth.Gate
+	publicURL string
+	log       *zap.Logger
+	bodies    *bodyReader
+}
+
+func newHandler(routes []route.Route, gate *auth.Gate, publicURL string, log *zap.Logger) http.Handler {
+	h := &handler{gate: gate, publicURL: publicURL, log: log, bodies: newBodyReader()}
+	e := echo.New()
+	e.Pre(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(ec echo.Context) error {
+			// Senders' addresses end in a slash or not, as their administrators typed them.
+			if u := ec.Request().URL; len(u.Path) > 1 && u.Path[len(u.Path)-1] == '/' {
+				u.Path, u.RawPath = strings.TrimRight(u.Path, "/"), strings.TrimRight(u.RawPath, "/")
+			}
+			return next(ec)
+		}
+	})
+	e.HTTPErrorHandler = func(err error, ec echo.Context) {
+		r, status := ec.Request(), http.StatusNotFound
+		if e, ok := errors.AsType[*echo.HTTPError](err); ok {
+			status = e.Code
+		}
+		if err = gate.Screen(r); err == nil {
+			err = route.Errorf(status, "there is no %.20s %.200s here", r.Method, r.URL.Path)
+		}
+		h.fail(&route.Call{W: ec.Response(), R: r}, r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/services/"), err)
+	}
+	for _, rt := range routes {
+		e.Add(rt.Method, rt.Path, func(ec echo.Context) error {
+			c := &route.Call{W: ec.Response(), R: ec.Request(), Name: ec.Param("name")}
+			if c.R.URL.RawPath != "" {
+				c.Name, _ = url.PathUnescape(c.Name)
+			}
+			if err := h.serve(&rt, c); err != nil && !ec.Response().Committed {
+				h.fail(c, rt.SOAP, err)
+			}
+			return nil
+		})
+	}
+	return e
+}
+
+func (h *handler) serve(rt *route.Route, c *route.Call) (err error) {
+	c.BaseURL = func() string { return h.baseURL(c.R) }
+	if rt.SOAP {
+		c.Version = soap.VersionOf(c.R.Header)
+	}
+	if err := h.gate.Screen(c.R); err != nil {
+		return err
+	}
+	if rt.Access != route.Anyone {
+		if c.User, err = h.gate.Authenticate(c.R); err != nil {
+			return err
+		}
+	}
+	if err := rt.Access.Check(c.User, c.Name); err != nil {
+		return err
+	}
+	if c.R.ContentLength != 0 {
+		limit := int64(maxJSONSize)
+		switch {
+		case rt.Access == route.Anyone:
+			limit = maxAnonymousSize
+		case rt.SOAP:
+			limit = soap.MaxWireSize
+		}
+		var release func()
+		if c.Body, release, err = h.bodies.read(c, limit); err != nil {
+			return err
+		}
+		defer release()
+	}
+	return rt.Handle(c)
+}
+
+func (h *handler) baseURL(r *http.Request) string {
+	switch {
+	case h.publicURL != "":
+		return h.publicURL
+	case r.TLS != nil:
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
+// fail words an error for the caller. The cause of one that is ours goes only to the log.
+func (h *handler) fail(c *route.Call, asSOAP bool, err error) {
+	status := route.Status(err)
+	fault, isFault := errors.AsType[*soap.Fault](err)
+	if status == http.StatusInternalServerError && !isFault {
+		if !errors.Is(err, context.Canceled) {
+			h.log.Error("a request failed", zap.String("method", c.R.Method), zap.String("name", c.Name), zap.Error(err))
+		}
+		err = errors.New("the gateway failed; its log has the cause")
+	}
+	switch status {
+	case http.StatusUnauthorized:
+		c.W.Header().Set("WWW-Authenticate", `Basic realm="wsrgate", charset="UTF-8"`)
+	case http.StatusServiceUnavailable:
+		c.W.Header().Set("Retry-After", "1")
+	}
+	if !asSOAP {
+		body := struct {
+			Error    string `json:"error"`
+			Position int    `json:"position,omitzero"`
+		}{Error: err.Error()}
+		if e, ok := errors.AsType[*selector.Error](err); ok {
+			body.Position = e.Position
+		}
+		_ = c.JSON(status, body) // the caller may have gone
+		return
+	}
+	switch {
+	case isFault:
+		fault = &soap.Fault{Code: fault.Code, Subcode: fault.Subcode, Reason: err.Error(), DetailXML: fault.DetailXML}
+	case status < http.StatusInternalServerError:
+		fault = soap.Clientf("%v", err)
+	default:
+		fault = soap.Serverf("%v", err)
+	}
+	// What is wrong with the message has the binding's status. What is wrong with the HTTP request keeps its own.
+	switch status {
+	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusInternalServerError:
+		status = fault.Status(c.Version)
+	}
+	_ = (&soap.Message{Version: c.Version, Body: fault.XML(c.Version)}).Respond(c.W, status)
+}

@@ -1,0 +1,186 @@
+// Package receive is the receiving side of WS-Reliability over HTTP.
+//
+// Nothing is answered, called back or polled until the store has made it
+// durable. When the store fails, a reliable sender is told to try again.
+package receive
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"wsrgate/gateway/auth"
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/route"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store"
+	"wsrgate/store/message"
+	"wsrgate/wsdl"
+	"wsrgate/wsr"
+)
+
+// A Receiver takes SOAP messages for the queues.
+type Receiver struct {
+	store     *store.Store
+	config    *config.Config
+	log       *zap.Logger
+	callbacks *callbacks
+}
+
+// New returns a Receiver, which must be closed.
+func New(s *store.Store, c *config.Config, log *zap.Logger) *Receiver {
+	return &Receiver{store: s, config: c, log: log, callbacks: newCallbacks(c.Callbacks.Allow, log)}
+}
+
+// Close drops the callbacks that have not been made: a resend draws a new one.
+func (r *Receiver) Close() { r.callbacks.close() }
+
+// Routes returns the queue transfer application, alone and under any context root, and the address for Acks.
+func (r *Receiver) Routes() []route.Route {
+	return []route.Route{
+		{Method: http.MethodPost, Path: "/services/HRMReceiver/:name", Access: route.QueueSender, SOAP: true, Handle: r.post},
+		{Method: http.MethodPost, Path: "/:root/services/HRMReceiver/:name", Access: route.QueueSender, SOAP: true, Handle: r.post},
+		// The secret in the path is the credential.
+		{Method: http.MethodPost, Path: "/services/Acks/:name", Access: route.Anyone, SOAP: true, Handle: r.acks},
+	}
+}
+
+func (r *Receiver) post(c *route.Call) error {
+	env, err := c.Envelope()
+	if err != nil {
+		return err
+	}
+	in := Intake{Destination: c.Name, Read: func() (*message.Message, error) { return wire.Read(env) }}
+	switch {
+	case env.Root.Is(wsdl.ReceiverNamespace, "submit"):
+		in.Respond = func(store.Placed) ([]byte, error) { return []byte(wsdl.SubmitResponse), nil }
+		if err := env.Unwrap(); err != nil {
+			return err
+		}
+	case env.Root.Is(wsdl.ReceiverNamespace, "poll"):
+		return r.answerPoll(c, env, []byte(wsdl.PollResponse))
+	}
+	return r.Take(c, env, in)
+}
+
+// An Intake is how one endpoint turns an envelope into a message.
+type Intake struct {
+	Destination string
+	// Read returns the message. An error is the sender's.
+	Read func() (*message.Message, error)
+	// Respond gives the Body that answers a message which has been stored. Without it, the exchange is one-way.
+	Respond func(store.Placed) ([]byte, error)
+}
+
+// Take handles an envelope's reliability headers, stores its message, and answers the call.
+func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
+	if err := wire.CheckUnderstood(env); err != nil {
+		return err
+	}
+	heard, err := r.hearPiggybacked(c.User, env)
+	if err != nil {
+		return err
+	}
+	request, poll := env.Header(wsr.Namespace, "Request"), env.Header(wsr.Namespace, "PollRequest")
+	hasPayload := env.Payload != nil || len(env.Attachments) > 0
+	switch {
+	case poll != nil && (request != nil || hasPayload):
+		return soap.Clientf("a PollRequest travels alone: this envelope also carries a message, which was not stored")
+	case poll != nil:
+		return r.answerPoll(c, env, nil)
+	case request != nil:
+		return r.takeReliable(c, request, in)
+	case heard && !hasPayload && env.Header(wire.Namespace, "Message") == nil:
+		return accepted(c, http.StatusAccepted)
+	}
+	draft, err := r.draft(c, in, "by SOAP")
+	if err != nil {
+		return err
+	}
+	placed, err := r.store.Send(in.Destination, draft)
+	if err != nil {
+		return err
+	}
+	return respond(c, in, placed, nil)
+}
+
+func (r *Receiver) draft(c *route.Call, in Intake, via string) (*store.Draft, error) {
+	m, err := in.Read()
+	if err != nil {
+		return nil, route.BadRequest(err)
+	}
+	origin := c.Origin()
+	// A reply that another gateway passes on must not be routed by what it inherited.
+	origin.IsReply = m.Hops > 0 && m.Properties.Get(message.PropOutcome) != message.Value{}
+	named := &m.Header
+	if origin.IsReply {
+		named = &message.Header{}
+	}
+	if err := c.User.MaySend(in.Destination, named); err != nil {
+		return nil, err
+	}
+	draft, err := store.NewDraft(m, origin, via)
+	return draft, route.BadRequest(err)
+}
+
+// respond answers for a message that has been stored.
+func respond(c *route.Call, in Intake, placed store.Placed, replies []wsr.Reply) (err error) {
+	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, replies...)}
+	if in.Respond != nil {
+		if out.Body, err = in.Respond(placed); err != nil {
+			return err
+		}
+	} else if out.Header == nil {
+		return accepted(c, http.StatusAccepted)
+	}
+	return out.Respond(c.W, http.StatusOK)
+}
+
+// accepted answers with no body.
+func accepted(c *route.Call, status int) error {
+	c.W.WriteHeader(status)
+	return nil
+}
+
+// hearPiggybacked gives replies that ride on a message to the transfer queues whose peer this user is.
+func (r *Receiver) hearPiggybacked(user *auth.User, env *soap.Envelope) (found bool, err error) {
+	replies, found := wsr.RepliesIn(env), env.Header(wsr.Namespace, "Response") != nil
+	if len(replies) == 0 || user.Name == "" {
+		return found, nil
+	}
+	for name, q := range r.config.Queues {
+		if q.Transfer != nil && q.Transfer.Peer == user.Name {
+			err = errors.Join(err, r.store.HearPeer(name, replies))
+		}
+	}
+	return true, err
+}
+
+// acks takes a peer's callback. The path's parameter is the queue's name, a dot and the group's secret.
+func (r *Receiver) acks(c *route.Call) error {
+	env, err := c.Envelope()
+	if err != nil {
+		return err
+	}
+	if env.Header(wsr.Namespace, "Response") == nil {
+		return soap.Clientf("this address takes only a WS-Reliability Response header")
+	}
+	known := false
+	if dot := strings.LastIndexByte(c.Name, '.'); dot > 0 && r.config.Queues[c.Name[:dot]] != nil {
+		if known, err = r.store.CallBack(c.Name[:dot], c.Name, wsr.RepliesIn(env)); err != nil {
+			return err
+		}
+	}
+	switch block := env.Header(wsr.Namespace, "Request"); {
+	case !known:
+		return route.Errorf(http.StatusNotFound, "no open group has this callback address")
+	case block != nil:
+		request, _ := wsr.ParseRequest(block)
+		return refuse(c, request.MessageID, wsr.Faultf(wsr.FeatureNotSupported,
+			"the replies were taken, but this address has no queue: send messages to /services/HRMReceiver/"))
+	}
+	return accepted(c, http.StatusAccepted)
+}

@@ -1,0 +1,59 @@
+package route
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"wsrgate/soap"
+)
+
+// ReadJSON decodes the body, if there is one. It refuses what a lax decoder
+// would silently alter: unknown or repeated members, and bytes that are not text.
+func (c *Call) ReadJSON(into any) error {
+	body, err := soap.ToUTF8(c.Body, soap.MediaType(c.R.Header.Get("Content-Type")).Param("charset"))
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return BadRequest(err)
+	}
+	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+		return BadRequest(explainJSON(err))
+	}
+	return nil
+}
+
+// explainJSON words an error in terms of the document, and not of our Go types.
+func explainJSON(err error) error {
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("the body is not valid JSON at byte %d: %w", e.ByteOffset, e.Err)
+	}
+	e, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	where := strings.TrimPrefix(string(e.JSONPointer), "/")
+	switch {
+	case errors.Is(e.Err, json.ErrUnknownName):
+		return fmt.Errorf("the JSON member %.100q is not known", where)
+	case e.Err != nil:
+		return fmt.Errorf("the JSON member %.100q: %w", where, e.Err)
+	case where == "":
+		return errors.New("the body must be a JSON object")
+	}
+	return fmt.Errorf("the JSON member %.100q has a value of the wrong type", where)
+}
+
+// JSON answers with a value.
+func (c *Call) JSON(status int, value any) error {
+	c.W.Header()["Content-Type"] = []string{"application/json"}
+	c.W.WriteHeader(status)
+	// An error text may quote a sender's stray bytes. Messages hold none: they are checked on the way in.
+	if err := json.MarshalWrite(c.W, value, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return err
+	}
+	_, err := c.W.Write([]byte{'\n'})
+	return err
+}

@@ -1,0 +1,162 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+	"wsrgate/wsdl"
+)
+
+// A soapAdapter calls a synchronous web service.
+type soapAdapter struct {
+	config   *config.SOAPService
+	endpoint *soap.Endpoint
+
+	mu       sync.Mutex
+	contract *contract
+}
+
+// A contract is what the configuration and the WSDL together say of a service.
+type contract struct {
+	description *wsdl.Description // nil with no WSDL, as is port
+	port        *wsdl.Port
+	endpoint    *soap.Endpoint
+	version     soap.Version
+}
+
+func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
+	a := &soapAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections)}
+	// A remote WSDL is read at the first call: its service may be down now.
+	if strings.Contains(c.WSDL, "://") {
+		return a, nil
+	}
+	_, err := a.load(context.Background())
+	return a, err
+}
+
+func (a *soapAdapter) Synchronous() bool { return true }
+func (a *soapAdapter) Close()            { a.endpoint.Close() }
+
+func (a *soapAdapter) load(ctx context.Context) (*contract, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.contract != nil {
+		return a.contract, nil
+	}
+	c := &contract{endpoint: a.endpoint, version: a.config.Version.Value}
+	if location := a.config.WSDL; location != "" {
+		var err error
+		if c.description, err = wsdl.Read(ctx, a.endpoint.Fetcher(location), location); err == nil {
+			c.port, err = c.description.Port(a.config.Port)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the service's WSDL: %w", err)
+		}
+		address := cmp.Or(a.config.URL, c.port.Address)
+		if !strings.HasPrefix(address, "http") {
+			return nil, fmt.Errorf("the WSDL gives the address %q: set the service's url", address)
+		}
+		if c.endpoint = a.endpoint.At(address); !a.config.Version.IsSet {
+			c.version = c.port.Version
+		}
+	}
+	a.contract = c
+	return c, nil
+}
+
+func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
+	c, err := a.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, payload, err := wire.WritePayload(&request.Body, c.version)
+	if err != nil {
+		return nil, &Failure{Err: err}
+	}
+	operation, err := c.operation(request, payload.Root)
+	if err != nil {
+		return nil, err
+	}
+	if operation != nil {
+		out.Action = operation.Action
+	}
+	out.Action = cmp.Or(a.config.Action, out.Action)
+	answer, err := c.endpoint.Post(ctx, out, wire.CallHeader(request.Key, request.Trace))
+	if err != nil {
+		return nil, err
+	}
+	return judge(answer, operation)
+}
+
+// operation returns the operation that a request is for: nil if there is no WSDL.
+func (c *contract) operation(request *Request, root xml.Name) (*wsdl.Operation, error) {
+	if c.port == nil {
+		return nil, nil
+	}
+	if name := request.Operation(); name != "" {
+		if op := c.port.Operation(name); op != nil {
+			return op, nil
+		}
+		return nil, Unfitf("the service's WSDL has no operation %.100q", name)
+	}
+	if op := c.port.OperationFor(root, request.Action); op != nil {
+		return op, nil
+	}
+	return nil, Unfitf("no operation of the service's WSDL takes <%.100s> in the namespace %.200q", root.Local, root.Space)
+}
+
+// judge goes by an answer's body first and its status second.
+func judge(answer *soap.Answer, operation *wsdl.Operation) (*Response, error) {
+	env, err := answer.Envelope()
+	if err != nil && answer.Status != http.StatusAccepted {
+		return nil, err
+	}
+	if env == nil {
+		return &Response{Outcome: Empty}, nil
+	}
+	body := wire.ReadBody(env)
+	body.Action = ""
+	switch {
+	case env.Fault != nil && isUserFault(env.Fault, operation):
+		return &Response{Outcome: UserFault, Body: body}, nil
+	case env.Fault != nil:
+		code := cmp.Or(env.Fault.Subcode.Local, string(env.Fault.Code))
+		return nil, &Failure{Err: fmt.Errorf("SOAP fault %.100s: %s", code, env.Fault.Reason), Fault: &body}
+	case body.BodyType != message.None || len(body.Attachments) > 0:
+		return &Response{Outcome: Responded, Body: body}, nil
+	case answer.Status/100 != 2:
+		return nil, fmt.Errorf("HTTP %d with an empty SOAP Body", answer.Status)
+	}
+	return &Response{Outcome: Empty}, nil
+}
+
+// isUserFault reports whether a fault is one that the WSDL declares or, with no WSDL, has a detail of the application's own.
+func isUserFault(f *soap.Fault, operation *wsdl.Operation) bool {
+	if operation != nil {
+		return slices.ContainsFunc(f.Detail, operation.Declares)
+	}
+	return slices.ContainsFunc(f.Detail, func(detail xml.Name) bool { return !isStackNoise(detail) })
+}
+
+// isStackNoise recognises what SOAP stacks put in the detail of any unexpected exception.
+func isStackNoise(detail xml.Name) bool {
+	switch detail.Space {
+	case "http://xml.apache.org/axis/", "http://jax-ws.dev.java.net/", "http://jax-ws.java.net/", "http://cxf.apache.org/fault":
+		return true
+	case "":
+		if strings.EqualFold(detail.Local, "exception") { // Axis2
+			return true
+		}
+	}
+	return detail.Local == "hostname" || detail.Local == "stackTrace" || detail.Local == "ExceptionDetail"
+}

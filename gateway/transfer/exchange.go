@@ -1,0 +1,129 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store"
+	"wsrgate/wsr"
+)
+
+func (s *Sender) send(ctx context.Context, t store.Transmission) {
+	id := t.Request.MessageID
+	ctx, cancel := context.WithTimeout(ctx, s.policy.Timeout-time.Second)
+	defer cancel()
+	weight := int64(min(t.Size, memoryBudget))
+	if err := s.memory.Acquire(ctx, weight); err != nil {
+		s.report(nil, wsr.Exchange{MessageID: id, Refused: true})
+		return
+	}
+	defer s.memory.Release(weight)
+	if err := s.store.LoadBodies(t.Delivery); err != nil || t.Body == nil {
+		s.report(nil, wsr.Exchange{MessageID: id, Refused: true, Error: "its body could not be read"})
+		return
+	}
+	// No Idempotency-Key: a repeat that Go made by itself would go uncounted.
+	header := http.Header{}
+	if t.Trace != "" {
+		header.Set("Traceparent", t.Trace)
+	}
+	answer, err := s.peer.Post(ctx, s.envelope(t), header)
+	if err != nil {
+		dial, _ := errors.AsType[*net.OpError](err)
+		s.report(nil, wsr.Exchange{MessageID: id, Refused: dial != nil && dial.Op == "dial", Error: err.Error()})
+		return
+	}
+	s.report(judge(id, answer))
+}
+
+// envelope is the same for every send of a message: it uses nothing that can change.
+func (s *Sender) envelope(t store.Transmission) *soap.Message {
+	m := t.Message()
+	m.Hops++
+	switch {
+	case t.Ordered:
+		// One key for the whole queue keeps its order at the peer from one group to the next.
+		m.OrderKey = s.store.ID() + "/" + s.queue
+	case m.OrderKey == "" && t.Group != 0:
+		m.OrderKey = s.store.ID() + "/" + strconv.FormatUint(t.Group, 16)
+	}
+	out := wire.Write(m, t.Version, t.Attach)
+	out.Header = append(wsr.AppendRequest(nil, &t.Request), out.Header...)
+	return out
+}
+
+// judge looks for replies whatever the status is: an Ack can come with a fault. A status alone is never an Ack.
+func judge(id wsr.MessageID, answer *soap.Answer) ([]wsr.Reply, wsr.Exchange) {
+	e := wsr.Exchange{MessageID: id}
+	env, err := answer.Envelope()
+	if err != nil {
+		// With 5xx a proxy may have given up on a request that went through.
+		e.Error, e.Refused = err.Error(), answer.Status/100 == 3 || answer.Status/100 == 4 && answer.Status != http.StatusRequestTimeout
+	}
+	if env == nil {
+		return nil, e
+	}
+	replies := wsr.RepliesIn(env)
+	own := slices.IndexFunc(replies, func(r wsr.Reply) bool { return r.Covers(id) })
+	switch {
+	case own >= 0 && replies[own].Fault == "":
+		return replies, e
+	case own >= 0:
+		e.Error, e.Refused = string(replies[own].Fault), !replies[own].Fault.IsFinal()
+	default:
+		e.Refused = answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden
+	}
+	if env.Fault != nil {
+		e.Error = env.Fault.Reason
+	}
+	return replies, e
+}
+
+// pollLoop asks about the latest list of unanswered messages: soon after it changes, then less and less often.
+func (s *Sender) pollLoop(ctx context.Context, lists <-chan wsr.PollRequest) {
+	var poll wsr.PollRequest
+	pace := store.Backoff{First: 10 * time.Millisecond, Max: 5 * time.Second}
+	var due <-chan time.Time
+	for fruitless := 0; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case poll = <-lists:
+			if len(poll.Refs) == 0 {
+				due, fruitless = nil, 0
+			} else if due == nil {
+				due = time.After(pace.First)
+			}
+		case <-due:
+			if fruitless++; s.poll(ctx, &poll) {
+				fruitless = 0
+			}
+			due = time.After(pace.After(fruitless))
+		}
+	}
+}
+
+// poll reports whether it brought an Ack.
+func (s *Sender) poll(ctx context.Context, poll *wsr.PollRequest) bool {
+	ctx, cancel := context.WithTimeout(ctx, s.policy.Timeout)
+	defer cancel()
+	answer, err := s.peer.Post(ctx, &soap.Message{Version: s.policy.Version, Header: wsr.AppendPollRequest(nil, poll)}, nil)
+	if err != nil {
+		return false
+	}
+	// With a SOAP fault, the RM fault is about the poll and not about the messages.
+	env, _ := answer.Envelope()
+	if env == nil || env.Fault != nil {
+		return false
+	}
+	replies := wsr.RepliesIn(env)
+	s.report(replies)
+	return slices.ContainsFunc(replies, func(r wsr.Reply) bool { return r.Fault == "" })
+}

@@ -1,0 +1,249 @@
+// Package wire maps messages to SOAP and back. What Write makes, Read returns unchanged.
+package wire
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"wsrgate/soap"
+	"wsrgate/store/message"
+	"wsrgate/wsr"
+)
+
+// Namespace holds the header block for JMS headers and properties, and the map and stream bodies.
+const Namespace = "urn:wsrgate:message:1"
+
+// Header blocks in these namespaces concern one hop, and end here.
+var (
+	addressing = []string{"http://www.w3.org/2005/08/addressing", "http://schemas.xmlsoap.org/ws/2004/08/addressing"}
+	security   = []string{
+		"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd",
+		"http://schemas.xmlsoap.org/ws/2002/12/secext", "http://schemas.xmlsoap.org/ws/2002/07/secext",
+	}
+	// otherReliability are prefixes of the reliability protocols, and drafts, that we do not speak.
+	otherReliability = []string{
+		"http://docs.oasis-open.org/ws-rx/", "http://schemas.xmlsoap.org/ws/2005/02/rm", "http://schemas.xmlsoap.org/ws/2004/03/rm",
+		"http://schemas.xmlsoap.org/ws/2003/03/rm", "http://schemas.fujitsu.com/rm", "http://www.oasis-open.org/committees/wsrm/",
+		"http://docs.oasis-open.org/wsrm/",
+	}
+)
+
+// CheckUnderstood faults a reliability header that we must understand and do not.
+// Storing such a message as a plain one would drop the guarantee that its sender asked for.
+func CheckUnderstood(env *soap.Envelope) error {
+	for i, h := range env.Headers {
+		if h.Is(wsr.Namespace, "Request") || h.Is(wsr.Namespace, "Response") || h.Is(wsr.Namespace, "PollRequest") || h.Is(Namespace, "Message") {
+			if name := h.Name(); !h.Is(wsr.Namespace, "Response") && env.Header(name.Space, name.Local) != env.Headers[i] {
+				return soap.Clientf("the Header has more than one %s block", name.Local)
+			}
+		} else if name := h.Name(); isReliability(name.Space) && soap.MustUnderstand(h, env.Version) {
+			return &soap.Fault{Code: soap.NotUnderstood, Reason: fmt.Sprintf(
+				"the header block %.60s in %.200s belongs to a reliability protocol that is not spoken here", name.Local, name.Space)}
+		}
+	}
+	return nil
+}
+
+func isReliability(space string) bool {
+	return slices.ContainsFunc(otherReliability, func(prefix string) bool { return strings.HasPrefix(space, prefix) })
+}
+
+func endsHere(space string) bool {
+	return space == Namespace || slices.Contains(addressing, space) || slices.Contains(security, space) || isReliability(space)
+}
+
+// ParseBlock checks a header block that is to go along with a message.
+func ParseBlock(text string) ([]byte, error) {
+	if _, err := soap.ParseFragment([]byte(text)); err != nil {
+		return nil, err
+	}
+	block, err := soap.ParseElement([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	if endsHere(block.Name().Space) {
+		return nil, errors.New("reliability, addressing and security headers concern one hop, and cannot be sent on")
+	}
+	return block.XML(), nil
+}
+
+// Read returns the message that an envelope carries.
+func Read(env *soap.Envelope) (*message.Message, error) {
+	m := message.New()
+	block := env.Header(Namespace, "Message")
+	if err := ReadHeader(block, &m.Header); err != nil {
+		return nil, err
+	}
+	m.Body = ReadBody(env)
+	if block.Attr("bodyType") == "" {
+		m.ContentType = cmp.Or(block.Attr("contentType"), m.ContentType)
+		return m, nil
+	}
+	return m, readDeclaredBody(env, block, &m.Body)
+}
+
+// ReadBody returns the payload, with the attachments and header blocks that go on with it.
+func ReadBody(env *soap.Envelope) message.Body {
+	b := message.Body{Action: env.Action, Attachments: attachmentsOf(env)}
+	for _, h := range env.Headers {
+		if h.In(wsr.Namespace) || h.Is(Namespace, "Message") {
+			continue
+		}
+		switch name := h.Name(); {
+		case slices.Contains(addressing, name.Space):
+			if name.Local == "Action" {
+				b.Action = cmp.Or(b.Action, h.Token())
+			}
+		case !endsHere(name.Space):
+			b.Blocks = append(b.Blocks, env.Block(h))
+		}
+	}
+	switch {
+	case env.Payload != nil:
+		b.BodyType, b.ContentType, b.Data = message.Text, "text/xml", env.Payload
+	case len(b.Attachments) == 1:
+		b.BodyType, b.ContentType, b.Data, b.Attachments = message.Bytes, b.Attachments[0].ContentType, b.Attachments[0].Data, nil
+	}
+	return b
+}
+
+func attachmentsOf(env *soap.Envelope) []message.Attachment {
+	var list []message.Attachment
+	for _, a := range env.Attachments {
+		list = append(list, message.Attachment(a))
+	}
+	return list
+}
+
+// readDeclaredBody reads a body whose type the header block states. It is in the Body or, if that is empty, the first attachment.
+func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) (err error) {
+	if b.BodyType, err = message.ParseBodyType(block.Attr("bodyType")); err != nil {
+		return err
+	}
+	// Verbatim is another gateway's word that the payload needs nothing from the envelope.
+	verbatim := block.Attr("verbatim") == "true" || block.Attr("verbatim") == "1"
+	b.Attachments = attachmentsOf(env)
+	switch {
+	case b.BodyType == message.None:
+		if b.Data, b.ContentType = nil, ""; env.Payload != nil {
+			return errors.New(`bodyType is "none", but the Body is not empty`)
+		}
+	case env.Payload == nil && len(b.Attachments) > 0:
+		b.Data, b.ContentType, b.Attachments = b.Attachments[0].Data, b.Attachments[0].ContentType, b.Attachments[1:]
+		if !verbatim && b.BodyType != message.Bytes && b.BodyType != message.Object {
+			b.Data, err = soap.ToUTF8(b.Data, soap.MediaType(b.ContentType).Param("charset"))
+		}
+	case verbatim:
+		b.Data = env.Content
+	}
+	if b.BodyType == message.Map || b.BodyType == message.Stream {
+		var list *soap.Element
+		if err == nil && b.Data != nil {
+			list, err = soap.ParseElement(b.Data)
+		}
+		if b.Data, b.ContentType = nil, ""; err == nil {
+			b.Entries, err = ReadEntries(list, b.BodyType)
+		}
+	}
+	if verbatim || block.HasAttr("contentType") {
+		b.ContentType = block.Attr("contentType")
+	}
+	return err
+}
+
+// ReadHeader reads the attributes and properties of a Message block, which may be nil.
+func ReadHeader(block *soap.Element, h *message.Header) error {
+	if block == nil {
+		return nil
+	}
+	h.ID, h.CorrelationID, h.ReplyTo = block.Attr("id"), block.Attr("correlationId"), block.Attr("replyTo")
+	h.Type, h.OrderKey = block.Attr("type"), block.Attr("orderKey")
+	priority, errPriority := readCount(block, "priority", message.DefaultPriority, message.MaxPriority)
+	var errHops, errTimestamp, errExpiration, errProperties error
+	h.Priority = uint8(priority)
+	h.Hops, errHops = readCount(block, "hops", 0, message.MaxHops)
+	h.Timestamp, errTimestamp = readTime(block, "timestamp")
+	h.Expiration, errExpiration = readTime(block, "expiration")
+	h.Properties, errProperties = readFields(block, "Property")
+	return cmp.Or(errPriority, errHops, errTimestamp, errExpiration, errProperties, h.SetDeliveryMode(block.Attr("deliveryMode")))
+}
+
+func readCount(block *soap.Element, name string, byDefault, limit int) (int, error) {
+	text := strings.TrimSpace(block.Attr(name))
+	if text == "" {
+		return byDefault, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 || n > limit {
+		return 0, fmt.Errorf("%s %.40q is not a number from 0 to the limit of %d", name, text, limit)
+	}
+	return n, nil
+}
+
+func readTime(block *soap.Element, name string) (time.Time, error) {
+	t, err := ParseTime(block.Attr(name))
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", name, err)
+	}
+	return t, nil
+}
+
+// ParseTime reads JMS's milliseconds since 1970, where 0 or nothing is no time, or a date and time.
+func ParseTime(text string) (time.Time, error) {
+	const year10000 = 253402300800000
+	text = strings.TrimSpace(text)
+	if text == "" || text == "0" {
+		return time.Time{}, nil
+	}
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms > 0 && ms < year10000 {
+		return time.UnixMilli(ms).UTC(), nil
+	}
+	if t, ok := wsr.ParseDateTime(text); ok {
+		return t.Truncate(time.Millisecond), nil
+	}
+	return time.Time{}, fmt.Errorf("%.40q is neither milliseconds since 1970 nor a time such as 2030-01-31T09:00:00Z", text)
+}
+
+// ReadEntries reads a Map or a Stream element, which may be nil.
+func ReadEntries(list *soap.Element, t message.BodyType) (message.Fields, error) {
+	if list != nil && !list.Is(Namespace, listName(t)) {
+		return nil, fmt.Errorf("a %s body is a %s element in the namespace %s", t, listName(t), Namespace)
+	}
+	return readFields(list, "Entry")
+}
+
+func readFields(parent *soap.Element, local string) (message.Fields, error) {
+	var fields message.Fields
+	for e := range parent.Children() {
+		if !e.Is(Namespace, local) || e.FirstChild() != nil {
+			return nil, fmt.Errorf("%s may hold only %s elements of text, in the namespace %s", parent.Name().Local, local, Namespace)
+		}
+		value, err := readValue(e)
+		if err != nil {
+			return nil, fmt.Errorf("%s %.60q: %w", local, e.Attr("name"), err)
+		}
+		fields = append(fields, message.Field{Name: e.Attr("name"), Value: value})
+	}
+	return fields, nil
+}
+
+func readValue(e *soap.Element) (message.Value, error) {
+	kind, err := message.ParseKind(cmp.Or(e.Attr("type"), "string"))
+	if err != nil {
+		return message.Value{}, err
+	}
+	text := e.Text()
+	if encoding := e.Attr("encoding"); encoding != "" && kind != message.KindBytes {
+		decoded, err := base64.StdEncoding.DecodeString(e.Token())
+		if text = string(decoded); err != nil || encoding != "base64" {
+			return message.Value{}, errors.New(`the only encoding is "base64", and the text must be valid in it`)
+		}
+	}
+	return message.ParseValue(kind, text)
+}
