@@ -14,7 +14,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"wsrgate/gateway/api"
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/dispatch"
@@ -106,8 +105,8 @@ func (g *Gateway) newSetup(c *config.Config) (*setup, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s := &setup{receiver: receive.New(g.store, c, g.log), stop: stop}
-	routes := append(s.receiver.Routes(), api.New(ctx, g.store, dispatcher).Routes()...)
-	s.handler = newHandler(append(routes, g.healthRoutes()...), gate, c.PublicURL, g.log)
+	p := parts{closing: ctx, store: g.store, config: c, log: g.log, dispatcher: dispatcher, receiver: s.receiver}
+	s.handler = newHandler(append(p.routes(), g.healthRoutes()...), gate, c.PublicURL, g.log)
 	for _, run := range workers {
 		s.workers.Go(func() { run(ctx) })
 	}

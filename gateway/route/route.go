@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,19 @@ type Route struct {
 	// SOAP has errors answered as SOAP faults, and not as JSON.
 	SOAP   bool
 	Handle func(*Call) error
+	// Doc is needed by every route under /api/: the OpenAPI document is made from it.
+	Doc Doc
+}
+
+// A Doc describes a route of the JSON API.
+type Doc struct {
+	Summary string
+	// Query has what each of the URL's parameters means.
+	Query map[string]string
+	// In and Out are the types of the JSON bodies: nil for none, []byte for raw content.
+	In, Out reflect.Type
+	// Status is that of a success: 200 by default.
+	Status int
 }
 
 // Access is who may call a route. The zero Access lets nobody in.
