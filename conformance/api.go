@@ -77,10 +77,14 @@ func (t *probe) start(config string) api {
 	return t.api()
 }
 
-// call posts in, or gets if in is nil. Only posts go in the transcript, which polling would flood.
 func (a api) call(queue, rest string, in, out any) {
+	a.request("/queues/"+url.PathEscape(queue)+rest, in, out)
+}
+
+// request posts in, or gets if in is nil. Only posts go in the transcript, which polling would flood.
+func (a api) request(path string, in, out any) {
 	t := a.t
-	c := call{http.MethodGet, strings.TrimSuffix(a.base, "/") + "/api/v1/queues/" + url.PathEscape(queue) + rest, "application/json", "", t.Username, t.Password, t.Timeout}
+	c := call{http.MethodGet, strings.TrimSuffix(a.base, "/") + "/api/v1" + path, "application/json", "", t.target.username, t.target.password, t.Timeout}
 	log := new(transcript)
 	if in != nil {
 		body, _ := json.Marshal(in)

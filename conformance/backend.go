@@ -17,7 +17,7 @@ const (
 	noResponse    outcome = "no-response"
 	userException outcome = "user-exception"
 	otherError    outcome = "other-error"
-	stopped       outcome = "stopped" // not in the table: the connection is dropped with no answer
+	down          outcome = "down" // not in the table: the connection is dropped with no answer
 )
 
 // A backend is the SOAP service behind a gateway in the bridge cases.
@@ -70,17 +70,24 @@ func (b *backend) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	element := func(name string) string {
 		return fmt.Sprintf(`<o:%s xmlns:o="urn:example:orders">%s</o:%[1]s>`, name, answerTo(marker(string(a.body))))
 	}
-	v := wire.SOAP11
+	v, ack := wire.SOAP11, ""
+	if a.Request != nil { // an asynchronous service is called reliably
+		ack = wire.ResponseBlock(a.Request.Reply(""))
+	}
 	switch outcome {
 	case response:
-		b.t.respond(w, http.StatusOK, v, v.Envelope("", element("confirmation")))
+		b.t.respond(w, http.StatusOK, v, v.Envelope(ack, element("confirmation")))
 	case noResponse:
-		b.t.respond(w, http.StatusAccepted, v, "")
+		if ack != "" {
+			b.t.respond(w, http.StatusOK, v, v.Envelope(ack, ""))
+		} else {
+			b.t.respond(w, http.StatusAccepted, v, "")
+		}
 	case userException:
 		b.t.respond(w, http.StatusInternalServerError, v, v.Envelope("", v.Fault(wire.Server, "out of stock", element("OutOfStock"))))
 	case otherError:
 		b.t.respond(w, http.StatusInternalServerError, v, v.Envelope("", v.Fault(wire.Server, backendError, "")))
-	case stopped:
+	case down:
 		panic(http.ErrAbortHandler) // net/http's way to drop a connection
 	}
 }

@@ -16,9 +16,11 @@ const (
 // A row is one kind of call target in Table 5-22.
 type row struct {
 	name, title string
-	// services is the gateway's services section. It defines orders, which must lead to the backend at %[1]q.
-	services string
-	cells    []cell
+	// config follows the gateway's queues: any more of them, then a service orders that leads to the backend at %[1]q.
+	config string
+	cells  []cell
+	// fail arranges the other error, once the backend has begun to fault. It returns a text that must be logged.
+	fail func(bridge) string
 }
 
 // A cell gives the JMS_WSRGATE_Outcome of the reply that an outcome must cause, or none for no reply.
@@ -27,12 +29,20 @@ type cell struct {
 	reply   string
 }
 
-const soapService = `{orders: {soap: {url: %[1]q}}}`
+const (
+	soapService  = "services: {orders: {soap: {url: %[1]q}}}"
+	queueService = "  onward: {capacity: 1, transfer: {url: %[1]q, qos: exactly_once}}\nservices: {orders: {queue: {name: onward}}}"
+)
 
 func table522() []row {
 	replying := []cell{{response, "response"}, {noResponse, "empty"}, {userException, "fault"}, {otherError, ""}}
+	backendFaults := func(bridge) string { return backendError }
 	return []row{
-		{"sync", "A synchronous service", soapService, replying},
+		{"sync", "A synchronous service", soapService, replying, backendFaults},
+		{"async", "An asynchronous service", queueService, []cell{{response, ""}, {noResponse, ""}, {otherError, ""}}, func(b bridge) string {
+			b.gw.submitMarked("onward", 1) // never acknowledged, so the adapter's queue stays full
+			return "onward"
+		}},
 	}
 }
 
@@ -65,27 +75,46 @@ func bridgeCases() []Case {
 			b.backend.set(response)
 			b.replied(m, "response")
 		}},
-		check{"rollback-service-stopped", Contract, nil, "Figure 5-34, 2: while the service is stopped the request waits, beyond max_deliveries, and is then replied to once.", func(t *probe) {
-			b := t.bridge(soapService, "max_deliveries: 2", "{}", stopped)
+		check{"rollback-adapter-stopped", Contract, nil, "Figure 5-34, 2: while the adapter is stopped the request stays in its queue, and is then replied to once.", func(t *probe) {
+			b := t.bridge(soapService, "max_deliveries: 2", "{}", response)
+			b.gw.request("/services/orders/stop", struct{}{}, nil)
 			m := b.request(replies)
-			b.rolledBack(3)
-			b.backend.set(response)
+			t.linger()
+			b.rolledBack(0)
+			b.calls(0)
+			b.gw.request("/services/orders/start", struct{}{}, nil)
 			b.replied(m, "response")
 		}},
-		check{"rollback-reply-fails", Contract, nil, "Figure 5-34, 3: if the ReplyTo queue fills during the call, the request goes back and is later replied to once.", func(t *probe) {
+		check{"rollback-reply-refused", Contract, nil, "Figure 5-34, 3: while the ReplyTo queue is full the request stays in its queue uncalled, and is then replied to once.", func(t *probe) {
+			b := t.bridge(soapService, "max_deliveries: 2", "{capacity: 1}", response)
+			b.gw.submitMarked(replies, 1)
+			m := b.request(replies)
+			t.linger()
+			b.gw.holds(reception, 1)
+			b.gw.holds(replies, 1)
+			b.calls(0)
+			b.gw.take(replies)
+			b.replied(m, "response")
+			b.calls(1)
+		}},
+		check{"reply-queue-fills", Contract, nil, "A ReplyTo queue that fills during the call loses no response, and the service is not called again.", func(t *probe) {
 			b := t.bridge(soapService, unlimited, "{capacity: 1}", response)
 			release := b.backend.hold()
 			m := b.request(replies)
 			b.called(1)
 			b.gw.submitMarked(replies, 1)
 			release()
-			b.waitsForRoom(m)
-		}},
-		check{"full-reply-queue", Contract, nil, "While the ReplyTo queue is full the request waits uncalled, and no response is lost.", func(t *probe) {
-			b := t.bridge(soapService, "max_deliveries: 2", "{capacity: 1}", response)
-			b.gw.submitMarked(replies, 1)
-			b.waitsForRoom(b.request(replies))
+			b.finished(2)
+			b.gw.take(replies)
+			b.replied(m, "response")
 			b.calls(1)
+		}},
+		check{"outage", Contract, nil, "While the service gives no answer the request waits, beyond max_deliveries, and is then replied to once.", func(t *probe) {
+			b := t.bridge(soapService, "max_deliveries: 2", "{}", down)
+			m := b.request(replies)
+			b.rolledBack(3)
+			b.backend.set(response)
+			b.replied(m, "response")
 		}},
 		check{"dead-after-max-deliveries", Contract, nil, "A request that always fails goes to the dead queue after max_deliveries calls.", func(t *probe) {
 			b := t.bridge(soapService, "max_deliveries: 3", "{}", otherError)
@@ -126,17 +155,21 @@ func (c cell) requirement() string {
 }
 
 func (c cell) run(t *probe, r row) {
-	b := t.bridge(r.services, unlimited, "{}", c.outcome)
-	m := b.request(replies)
-	switch {
-	case c.outcome == otherError:
-		b.rolledBack(2)
-		b.gw.logs(backendError)
+	b := t.bridge(r.config, unlimited, "{}", c.outcome)
+	if c.outcome == otherError {
+		logged := r.fail(b)
+		b.request(replies)
+		b.gw.logs(logged)
+		t.linger()
+		b.rolledBack(1)
 		return
-	case c.reply == "":
+	}
+	m := b.request(replies)
+	if c.reply == "" {
 		b.called(1)
+		t.linger()
 		b.finished(0)
-	default:
+	} else {
 		b.replied(m, c.reply)
 	}
 	b.calls(1)
@@ -154,10 +187,10 @@ type bridge struct {
 	backend *backend
 }
 
-func (t *probe) bridge(services, receptionSettings, replyQueue string, o outcome) bridge {
+func (t *probe) bridge(config, receptionSettings, replyQueue string, o outcome) bridge {
 	b := bridge{t: t, backend: &backend{t: t, outcome: o}}
-	b.gw = t.start(fmt.Sprintf("queues:\n  %s: {%s, %s}\n  %s: %s\nservices: %s",
-		reception, receptionSettings, quickRetry, replies, replyQueue, fmt.Sprintf(services, t.serve("service", b.backend))))
+	b.gw = t.start(fmt.Sprintf("queues:\n  %s: {%s, %s}\n  %s: %s\n%s",
+		reception, receptionSettings, quickRetry, replies, replyQueue, fmt.Sprintf(config, t.serve("service", b.backend))))
 	t.target.url = b.gw.base + "/uCosminexusRM/services/HRMReceiver/" + reception
 	return b
 }
@@ -199,15 +232,6 @@ func (b bridge) rolledBack(n int) {
 	b.gw.holds(reception, 1)
 	b.gw.holds(replies, 0)
 	b.gw.holds(dead, 0)
-}
-
-// waitsForRoom requires that a request waits while the reply queue is full, and is replied to once it is not.
-func (b bridge) waitsForRoom(m wire.Message) {
-	b.t.linger()
-	b.gw.holds(reception, 1)
-	b.gw.holds(replies, 1)
-	b.gw.take(replies)
-	b.replied(m, "response")
 }
 
 func (b bridge) buried(m wire.Message) {

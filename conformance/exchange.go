@@ -106,7 +106,7 @@ func (s *suite) do(ctx context.Context, log *transcript, c call) (answer, error)
 
 // soap is the call that posts an envelope to the target.
 func (t *probe) soap(v wire.Version, xml string) call {
-	return call{http.MethodPost, t.target.url, v.ContentType(), xml, t.Username, t.Password, t.Timeout}
+	return call{http.MethodPost, t.target.url, v.ContentType(), xml, t.target.username, t.target.password, t.Timeout}
 }
 
 // post makes a call and holds its answer to the schema.

@@ -77,7 +77,8 @@ type suite struct {
 
 // A target is the receiver that a case sends to.
 type target struct {
-	url, api, queue string
+	url, api, queue    string
+	username, password string
 }
 
 // Run runs the selected cases concurrently. An error means that they could not be run; failures are in the report.
@@ -137,7 +138,7 @@ func (s *suite) aim(ctx context.Context) error {
 	if u.User != nil {
 		return errors.New("give credentials as options, not in the URL, which reports quote")
 	}
-	s.target = target{s.URL, s.API, path.Base(u.Path)}
+	s.target = target{s.URL, s.API, path.Base(u.Path), s.Username, s.Password}
 	return s.probe(ctx, s.Span).try(func(t *probe) {
 		a, err := t.do(ctx, &t.log, t.pollCall(wire.SOAP11, "", t.group("").ref()))
 		if err != nil {
@@ -168,7 +169,9 @@ func (s *suite) runOwn(ctx context.Context, cases []Case) (_ Report, err error) 
 	return s.runAll(ctx, cases)
 }
 
-func inbox(base string) target { return target{base + "/services/HRMReceiver/inbox", base, "inbox"} }
+func inbox(base string) target {
+	return target{url: base + "/services/HRMReceiver/inbox", api: base, queue: "inbox"}
+}
 
 // launch starts a gateway with the settings that all share, and more.
 func (s *suite) launch(ctx context.Context, more string) (string, func() error, error) {

@@ -122,9 +122,9 @@ func (s *suite) recordOwn(ctx context.Context) (r recording, result Result) {
 	result = s.probe(ctx, s.Span).try(func(t *probe) {
 		p := t.play(script)
 		url := t.serve("receiver", p)
-		t.startSender(url, "qos: exactly_once").submitMarked(outbox, trials)
+		t.start(senderConfig(url, "qos: exactly_once")).submitMarked(outbox, trials)
 		p.seen(trials)
-		polling := t.startSender(url, "qos: exactly_once, reply_pattern: poll")
+		polling := t.start(senderConfig(url, "qos: exactly_once, reply_pattern: poll"))
 		polling.submitMarked(outbox, 1)
 		polling.reaches(outbox, 0)
 		r = p.record(2 * t.Timeout)

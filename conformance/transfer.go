@@ -61,17 +61,7 @@ func transferCases() []Case {
 		}},
 		check{"rollover", Contract, []int{17, 27}, "A group is replaced before it expires, and order holds across the change.", rollover},
 		check{"forged-ack", Contract, nil, "An Ack counts only from the group's peer, and only for numbers already sent.", forgedAck},
-		check{"piggyback", EbMS, []int{37}, "An Ack counts when it rides on a reliable message to the callback address.", func(t *probe) {
-			gw, p := t.transfer("qos: exactly_once, reply_pattern: callback", withholdAll)
-			gw.submitMarked(outbox, 1)
-			s := p.seen(1).messages[0]
-			m := t.singleton()
-			m.Header += wire.ResponseBlock(s.Reply(""))
-			t.target.url = s.ReplyTo.URI
-			t.post(t.soap(m.Version, m.XML()))
-			gw.reaches(outbox, 0)
-			gw.holds(dead, 0)
-		}},
+		check{"piggyback", EbMS, []int{37}, "A message and the Ack that rides on it both count, the Ack only if the user is the queue's peer.", piggyback},
 		check{"attachment-form", Contract, nil, "The attachment form is an empty Body and one binary part with the message's bytes and type.", func(t *probe) {
 			gw, p := t.transfer("qos: in_order, form: attachment", ackAll)
 			want := queued{Bytes: []byte("\x00\xff\r\n--\r\n"), ContentType: "application/x-probe"}
@@ -84,11 +74,8 @@ func transferCases() []Case {
 			}
 		}},
 		check{"credentials", Contract, nil, "Messages and polls carry the configured Basic credentials.", func(t *probe) {
-			file, secret := filepath.Join(t.dir, t.unique()), t.unique()
-			if err := os.WriteFile(file, []byte(secret+"\n"), 0o600); err != nil {
-				t.failf("a password file", "%v", err)
-			}
-			gw, p := t.transfer(fmt.Sprintf("qos: exactly_once, reply_pattern: poll, username: partner, password: {file: %q}", file), ackAll)
+			secret, setting := t.secret()
+			gw, p := t.transfer(fmt.Sprintf("qos: exactly_once, reply_pattern: poll, username: partner, password: %s", setting), ackAll)
 			gw.submitMarked(outbox, 1)
 			gw.reaches(outbox, 0)
 			for _, a := range t.audited(p).arrivals {
@@ -104,11 +91,20 @@ func transferCases() []Case {
 // transfer starts a gateway whose queue outbox transfers to the suite, with further settings in YAML's flow style.
 func (t *probe) transfer(settings string, p policy) (api, *player) {
 	player := t.play(p)
-	return t.startSender(t.serve("receiver", player), settings), player
+	return t.start(senderConfig(t.serve("receiver", player), settings)), player
 }
 
-func (t *probe) startSender(url, settings string) api {
-	return t.start(fmt.Sprintf("queues:\n  inbox: {}\n  %s: {transfer: {url: %q, %s}, %s}", outbox, url, settings, quickRetry))
+func senderConfig(url, settings string) string {
+	return fmt.Sprintf("queues:\n  inbox: {}\n  %s: {transfer: {url: %q, %s}, %s}", outbox, url, settings, quickRetry)
+}
+
+// secret makes a password, and the setting that names its file.
+func (t *probe) secret() (password, setting string) {
+	file, password := filepath.Join(t.dir, t.unique()), t.unique()
+	if err := os.WriteFile(file, []byte(password+"\n"), 0o600); err != nil {
+		t.failf("a password file", "%v", err)
+	}
+	return password, fmt.Sprintf("{file: %q}", file)
 }
 
 // audited holds everything sent so far to the sender cases.
@@ -247,7 +243,7 @@ func forgedAck(t *probe) {
 	rider.Header += everything
 	t.deliver(rider)
 	callBack(t.target.url)
-	callBack(gw.base + "/services/Acks/" + t.unique())
+	callBack(s.ReplyTo.URI[:len(s.ReplyTo.URI)-4] + "----") // the right form, the wrong secret
 	t.linger()
 	p.resent(s.ID)
 	gw.holds(outbox, 1)
@@ -259,9 +255,31 @@ func forgedAck(t *probe) {
 	gw.holds(outbox, 1)
 }
 
+func piggyback(t *probe) {
+	p := t.play(withholdAll)
+	password, setting := t.secret()
+	gw := t.start(fmt.Sprintf("%s\nusers: {partner: {password: %s, admin: true}, other: {password: %[2]s, admin: true}}",
+		senderConfig(t.serve("receiver", p), "qos: exactly_once, peer: partner"), setting))
+	t.target.username, t.target.password = "other", password
+	gw.submitMarked(outbox, 1)
+	id := p.seen(1).messages[0].ID
+	forged, genuine := t.singleton(), t.singleton()
+	forged.Header += wire.ResponseBlock(id.Reply(""))
+	genuine.Header = forged.Header
+
+	t.deliver(forged)
+	t.linger()
+	gw.holds(outbox, 1)
+	t.target.username = "partner"
+	t.deliver(genuine)
+	gw.reaches(outbox, 0)
+	gw.holds(dead, 0)
+	t.delivered(forged, genuine)
+}
+
 func hop(t *probe) {
 	far := t.start("queues: {inbox: {}}")
-	near := t.startSender(t.target.url, "qos: in_order")
+	near := t.start(senderConfig(t.target.url, "qos: in_order"))
 	want := queued{
 		BodyType: "text", Text: `<o:order xmlns:o="urn:example:orders" note='a &amp; b'>注文 <![CDATA[<1>]]></o:order>`,
 		Priority: 7, CorrelationID: `c "1" <&>`, Type: "order",

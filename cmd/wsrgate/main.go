@@ -17,6 +17,7 @@ type cli struct {
 	Config struct {
 		Check configCheckCmd `cmd:"" help:"Check a configuration file, and start nothing."`
 	} `cmd:"" help:"Work with configuration files."`
+	Conformance conformanceCmd `cmd:"" help:"Test a WS-Reliability receiver or sender, or with no URL this gateway."`
 }
 
 func main() {
