@@ -23,7 +23,6 @@ import (
 	"wsrgate/gateway/transfer"
 	"wsrgate/store"
 	"wsrgate/store/engine"
-	"wsrgate/store/engine/pebble"
 )
 
 // shutdownTime is how long requests under way get to finish.
@@ -52,7 +51,7 @@ type setup struct {
 
 // Start opens the configured store and serves it.
 func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
-	backend, err := pebble.Open(c.Data, pebble.Options{Log: log})
+	backend, err := OpenBackend(c.Data, log)
 	if err != nil {
 		return nil, err
 	}

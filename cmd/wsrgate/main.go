@@ -14,6 +14,7 @@ import (
 
 type cli struct {
 	Serve  serveCmd `cmd:"" help:"Run the gateway."`
+	Demo   demoCmd  `cmd:"" help:"Show the whole story on loopback, and exit."`
 	Config struct {
 		Check configCheckCmd `cmd:"" help:"Check a configuration file, and start nothing."`
 	} `cmd:"" help:"Work with configuration files."`
