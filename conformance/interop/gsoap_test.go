@@ -27,7 +27,7 @@ func TestGSOAPSenderParsesItsAcks(t *testing.T) {
 	const want = `mid:single@gsoap ack
 mid:single@gsoap ack
 mid:ordered@gsoap 0-0 ack
-mid:ordered@gsoap 1-1 ack
+mid:ordered@gsoap 0-1 ack
 no reply
 no reply
 mid:polled@gsoap 0-1 ack

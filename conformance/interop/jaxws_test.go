@@ -119,10 +119,10 @@ func testOutcomes(t *testing.T, s shop, f form) {
 	}{
 		{"response", "orders", "place", 2, "response", "return", "2 x ITEM"},
 		{"one-way", "orders", "note", 0, "empty", "", ""},
-		{"declared-exception", "orders", "place", 101, "fault", "detail/SoldOut/message", "ITEM is sold out"},
+		{"declared-exception", "orders", "place", 101, "fault", "detail/SoldOut/item", "ITEM"},
 		{"RuntimeException", "orders", "place", -1, "", "", ""},
 		{"RPC-response", "stock", "reserve", 2, "response", "return", "98"},
-		{"RPC-declared-exception", "stock", "reserve", 101, "fault", "detail/SoldOut/message", "ITEM is sold out"},
+		{"RPC-declared-exception", "stock", "reserve", 101, "fault", "detail/SoldOut/item", "ITEM"},
 		{"RPC-RuntimeException", "stock", "reserve", -1, "", "", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -179,7 +179,7 @@ func testServedWSDL(t *testing.T, s shop) {
 			t.Errorf("the service's own address is left in %s", served.text)
 		}
 	}
-	const want = "2 x tea\ntea is sold out\nb'\\x00\\xff'\n98\n"
+	const want = "2 x tea\ntea\nb'\\x00\\xff'\n98\n"
 	if got := run(t, "", python, "testdata/clients/shop.py", s.URL+"/services"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

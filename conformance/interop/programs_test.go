@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"os"
@@ -59,17 +60,16 @@ func startShop(t *testing.T) string {
 	addr := rig.Must(rig.FreeAddr())(t)
 	cmd := exec.Command("java", javaArgs(t, "shop.Main", "http://"+addr)...)
 	cmd.Stderr = t.Output()
-	stdin := rig.Must(cmd.StdinPipe())(t)
+	stdin, stdout := rig.Must(cmd.StdinPipe())(t), rig.Must(cmd.StdoutPipe())(t)
 	rig.Check(t, cmd.Start())
 	t.Cleanup(func() {
 		stdin.Close()
 		rig.Check(t, cmd.Wait())
 	})
-	shop := rig.Client{URL: "http://" + addr}
-	rig.Check(t, rig.Await("the JAX-WS services", func() (bool, error) {
-		return shop.Call("GET", "/stock?wsdl", nil, nil) == nil, nil
-	}))
-	return shop.URL
+	if line, err := bufio.NewReader(stdout).ReadString('\n'); line != "ready\n" {
+		t.Fatalf("the JAX-WS services printed %q (%v)", line, err)
+	}
+	return "http://" + addr
 }
 
 // compileGSOAP turns a gSOAP interface file into client code in dir, and

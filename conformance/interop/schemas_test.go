@@ -70,12 +70,8 @@ func TestReliabilityFaultsAreValid(t *testing.T) {
 
 func TestSOAPFaultsAreValid(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version, namespace string) {
-		broken := startPeer(t, func(string) string { return "<html>down</html>" })
-		g := rig.Serve(t, rig.Options{Config: fmt.Sprintf("queues: {inbox: {}}\nservices: {broken: {soap: {url: %q}}}", broken.url)})
-		client, server := "Client", "Server"
-		if version == "1.2" {
-			client, server = "Sender", "Receiver"
-		}
+		g := rig.Serve(t, rig.Options{})
+		client := map[string]string{"1.1": "Client", "1.2": "Sender"}[version]
 		inbox := rig.ReceiverPath("inbox")
 		const otherProtocol = `<x:Sequence xmlns:x="http://docs.oasis-open.org/ws-rx/wsrm/200702" s:mustUnderstand="1"/>`
 		for _, c := range []struct{ code, path, request string }{
@@ -86,7 +82,6 @@ func TestSOAPFaultsAreValid(t *testing.T) {
 			{client, rig.ReceiverPath("<absent>"), envelope(namespace, "", order)},
 			{"MustUnderstand", inbox, envelope(namespace, otherProtocol, order)},
 			{"VersionMismatch", inbox, envelope(namespace+"/next", "", order)},
-			{server, "/services/broken", envelope(namespace, "", order)},
 		} {
 			if got := valid(t, post(t, &g.Client, c.path, c.request).Body); got.faultCode() != c.code {
 				t.Errorf("%s\ngot %s, want a %s fault", c.request, got.text, c.code)
@@ -109,10 +104,25 @@ func TestRequestsToServicesAreValid(t *testing.T) {
 				t.Errorf("the service got %s", got.text)
 			}
 		}
-		answer := valid(t, post(t, &g.Client, "/services/orders", envelope(namespace, request("mid:sync", singleton, "Response", ""), order)).Body)
+	})
+}
+
+func TestSynchronousAnswersAreValid(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version, namespace string) {
+		working := startPeer(t, func(string) string { return envelope(soap11, "", order) })
+		broken := startPeer(t, func(string) string { return "<html>down</html>" })
+		g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(
+			"services: {working: {soap: {url: %q}}, broken: {soap: {url: %q}}}", working.url, broken.url)})
+
+		reliable := envelope(namespace, request("mid:sync", singleton, "Response", ""), order)
+		answer := valid(t, post(t, &g.Client, "/services/working", reliable).Body)
 		answer.wantOutcome(t, "mid:sync", singleton, "ack")
-		if answer.textOf("Body/order") != "茶" {
-			t.Errorf("the synchronous reception answered %s", answer.text)
+		if answer.NamespaceURI() != namespace || answer.textOf("Body/order") != "茶" {
+			t.Errorf("got %s, want the service's response", answer.text)
+		}
+		answer = valid(t, post(t, &g.Client, "/services/broken", envelope(namespace, "", order)).Body)
+		if want := map[string]string{"1.1": "Server", "1.2": "Receiver"}[version]; answer.faultCode() != want {
+			t.Errorf("got %s, want a %s fault", answer.text, want)
 		}
 	})
 }
@@ -122,7 +132,7 @@ func TestTransfersAreValid(t *testing.T) {
 		for pattern, qos := range map[string]string{"Response": "exactly_once", "Callback": "in_order", "Poll": "in_order"} {
 			p := startPeer(t, silence)
 			g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(
-				"queues: {out: {transfer: {url: %q, qos: %s, version: %q, reply_pattern: %s}}}", p.url, qos, version, strings.ToLower(pattern))})
+				"queues: {out: {transfer: {url: %q, qos: %s, soap: %q, reply_pattern: %s}}}", p.url, qos, version, strings.ToLower(pattern))})
 			rig.Must(g.Send("out", rig.Message{Text: order, Properties: map[string]rig.Value{"from": rig.String("<太郎>")}}))(t)
 			sent := p.await(t, func(d document) bool { return len(d.blocks("Request")) > 0 })
 			if sent.NamespaceURI() != namespace || sent.textOf("Header/Request/ReplyPattern/Value") != pattern {

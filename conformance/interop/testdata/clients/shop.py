@@ -12,7 +12,7 @@ print(orders.place("tea", 2))
 try:
     orders.place("tea", 101)
 except Fault as fault:
-    print(fault.detail.findtext("{urn:shop}SoldOut/{*}message"))
+    print(fault.detail.findtext("{urn:shop}SoldOut/{*}item"))
 orders.note("tea")
 print(orders.echo(b"\x00\xff"))
 print(stock.reserve("tea", 2))

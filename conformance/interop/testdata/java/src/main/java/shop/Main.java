@@ -9,6 +9,7 @@ public class Main {
     public static void main(String[] args) throws IOException {
         Endpoint.publish(args[0] + "/orders", new Orders());
         Endpoint.publish(args[0] + "/stock", new Stock());
+        System.out.println("ready");
         System.in.transferTo(OutputStream.nullOutputStream());
         System.exit(0);
     }
