@@ -24,7 +24,9 @@ type Trail struct {
 // A HistoryQuery finds trails. Each field that is set must match.
 type HistoryQuery struct {
 	ID, CorrelationID string
-	Service, Queue    string
+	// Either is an id or a correlation id.
+	Either         string
+	Service, Queue string
 	// Since and Until bound the time at which the message was accepted.
 	Since, Until time.Time
 	// Before is the Serial of the last trail of the previous page.
@@ -37,6 +39,7 @@ func (q *HistoryQuery) matches(t *Trail) bool {
 		return want == "" || slices.ContainsFunc(t.Events, func(e Event) bool { return field(e) == want })
 	}
 	return (q.ID == "" || q.ID == t.ID) && (q.CorrelationID == "" || q.CorrelationID == t.CorrelationID) &&
+		(q.Either == "" || q.Either == t.ID || q.Either == t.CorrelationID) &&
 		has(q.Service, func(e Event) string { return e.Service }) && has(q.Queue, func(e Event) string { return e.Queue })
 }
 
@@ -50,34 +53,76 @@ func (q *HistoryQuery) serials() (from, to uint64) {
 	return from, to
 }
 
-// History returns the trails that match, newest first. An id or a correlation
-// id is looked up; anything else reads back through time until the page is full.
-func (s *Store) History(ctx context.Context, q HistoryQuery) (trails []Trail, err error) {
+// History returns up to q.Limit trails that match, newest first, however far back they are.
+func (s *Store) History(ctx context.Context, q HistoryQuery) ([]Trail, error) {
+	var all []Trail
+	for {
+		page, next, err := s.HistoryPage(ctx, q)
+		if all, q.Limit, q.Before = append(all, page...), q.Limit-len(page), next; err != nil || next == 0 || q.Limit <= 0 {
+			return all, err
+		}
+	}
+}
+
+// pageEffort bounds the trails that one page reads, so that a query which matches little still answers soon.
+const pageEffort = 250_000
+
+// HistoryPage returns trails that match, newest first. An id or a correlation id is
+// looked up; anything else reads back through time. Next is the Before of the
+// following page, and zero at the end: a page may be short and still have one.
+func (s *Store) HistoryPage(ctx context.Context, q HistoryQuery) (trails []Trail, next uint64, err error) {
 	from, to := q.serials()
 	err = s.engine.View(func(snap engine.Snapshot) error {
-		trails = nil
+		trails, next = nil, 0
+		effort := 0
 		collect := func(from, to uint64) error {
 			return s.scanTrails(snap, from, to, func(t *Trail) bool {
 				if q.matches(t) {
 					trails = append(trails, Trail{t.Serial, t.ID, t.CorrelationID, t.User, slices.Clone(t.Events)})
 				}
-				return len(trails) < q.Limit && ctx.Err() == nil
+				if effort++; len(trails) >= q.Limit || effort >= pageEffort {
+					next = t.Serial
+				}
+				return next == 0 && ctx.Err() == nil
 			})
 		}
-		tag := cmp.Or(q.ID, q.CorrelationID)
+		tag, most := cmp.Or(q.ID, q.CorrelationID, q.Either), q.Limit+1000
 		if tag == "" {
 			return collect(from, to)
 		}
-		serials, err := tagged(snap, tag, from, to, q.Limit+1000)
-		if own, ok := s.serialOf(q.ID); ok && from <= own && own < to && !slices.Contains(serials, own) {
-			serials = append(serials, own)
+		serials, err := tagged(snap, tag, from, to, most)
+		more := len(serials) == most
+		if more {
+			from = serials[most-1]
 		}
-		for i := 0; i < len(serials) && len(trails) < q.Limit && err == nil; i++ {
+		if own, ok := s.serialOf(tag); ok && from <= own && own < to && !slices.Contains(serials, own) {
+			serials = append(serials, own)
+			slices.SortFunc(serials, func(a, b uint64) int { return cmp.Compare(b, a) })
+		}
+		for i := 0; i < len(serials) && next == 0 && err == nil; i++ {
 			err = collect(serials[i], serials[i]+1)
+		}
+		if more && next == 0 {
+			next = from
 		}
 		return err
 	})
-	return trails, cmp.Or(err, ctx.Err())
+	return trails, next, cmp.Or(err, ctx.Err())
+}
+
+// Whereabouts returns the queue that a trail's message is in, and when it entered. It is "" for one that has left or is held.
+func (s *Store) Whereabouts(t *Trail) (queue string, since time.Time) {
+	for _, e := range t.Events {
+		switch e.Kind {
+		case Accepted, Redriven:
+			queue, since = e.Queue, e.Time
+		case Died:
+			queue, since = s.DeadQueue(), e.Time
+		case Replied, Completed, Forwarded, Consumed, Transferred, Deleted, Dropped:
+			queue, since = "", time.Time{}
+		}
+	}
+	return queue, since
 }
 
 // tagged returns the serials that may have an id or a correlation id, newest first.
