@@ -121,10 +121,7 @@ func (h *handler) fail(c *route.Call, asSOAP bool, err error) {
 		c.W.Header().Set("Retry-After", "1")
 	}
 	if !asSOAP {
-		body := struct {
-			Error    string `json:"error"`
-			Position int    `json:"position,omitzero"`
-		}{Error: err.Error()}
+		body := route.Problem{Error: err.Error()}
 		if e, ok := errors.AsType[*selector.Error](err); ok {
 			body.Position = e.Position
 		}

@@ -26,5 +26,7 @@ type parts struct {
 }
 
 func (p parts) routes() []route.Route {
-	return slices.Concat(p.receiver.Routes(), api.New(p.closing, p.store, p.dispatcher).Routes(), p.receptionRoutes(), p.operatorRoutes())
+	queues := api.New(p.closing, p.store, p.config, p.dispatcher, p.receiver)
+	routes := slices.Concat(p.receiver.Routes(), queues.Routes(), p.receptionRoutes(), p.operatorRoutes())
+	return append(routes, api.OpenAPIRoute(routes))
 }

@@ -2,51 +2,17 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
-	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/route"
 	"wsrgate/store"
 )
-
-// An API serves one store.
-type API struct {
-	queues
-	dispatcher *dispatch.Dispatcher
-}
-
-// New returns the API. Long polls end when closing does.
-func New(closing context.Context, s *store.Store, d *dispatch.Dispatcher) *API {
-	return &API{queues: queues{store: s, closing: closing}, dispatcher: d}
-}
-
-// Routes returns the JSON API.
-func (a *API) Routes() []route.Route {
-	const queue, get, post = "/api/v1/queues/:name", http.MethodGet, http.MethodPost
-	return []route.Route{
-		{Method: post, Path: queue + "/messages", Access: route.QueueSender, Handle: a.postMessage},
-		{Method: post, Path: queue + "/batch", Access: route.QueueSender, Handle: a.postBatch},
-		{Method: post, Path: queue + "/raw", Access: route.QueueSender, Handle: a.postRaw},
-		{Method: post, Path: "/api/v1/topics/:name/messages", Access: route.QueueSender, Handle: a.postMessage},
-		{Method: post, Path: "/api/v1/topics/:name/batch", Access: route.QueueSender, Handle: a.postBatch},
-		{Method: post, Path: "/api/v1/topics/:name/raw", Access: route.QueueSender, Handle: a.postRaw},
-		{Method: get, Path: queue + "/messages", Access: route.QueueReceiver, Handle: a.getMessages},
-		{Method: post, Path: queue + "/receive", Access: route.QueueReceiver, Handle: a.postReceive},
-		{Method: post, Path: queue + "/ack", Access: route.QueueReceiver, Handle: a.postAck},
-		{Method: post, Path: queue + "/release", Access: route.QueueReceiver, Handle: a.postRelease},
-		{Method: post, Path: queue + "/extend", Access: route.QueueReceiver, Handle: a.postExtend},
-		{Method: get, Path: queue, Access: route.AnyUser, Handle: a.getQueue},
-		{Method: get, Path: "/api/v1/queues", Access: route.AnyUser, Handle: a.getQueues},
-		{Method: get, Path: "/api/v1/services", Access: route.AnyUser, Handle: a.getServices},
-		{Method: post, Path: "/api/v1/services/:name/stop", Access: route.ServiceAdmin, Handle: a.setStopped(true)},
-		{Method: post, Path: "/api/v1/services/:name/start", Access: route.ServiceAdmin, Handle: a.setStopped(false)},
-	}
-}
 
 // The bodies of requests and responses.
 type (
@@ -165,7 +131,7 @@ func intParam(c *route.Call, name string) (int, error) {
 }
 
 func (a *API) getMessages(c *route.Call) error {
-	query, err := c.Query("selector", "limit", "after", "bodies")
+	query, err := c.Query(slices.Sorted(maps.Keys(browseQuery))...)
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func messageOf(d *store.Delivery, received bool) Message {
 		DeliveryMode: d.DeliveryMode(), Timestamp: Millis{d.Timestamp}, Expiration: Millis{d.Expiration}, OrderKey: d.OrderKey,
 		Destination: d.Receipt.Queue, DeliveryCount: d.Deliveries, LastError: d.LastError, Size: d.Size, Traceparent: d.Trace,
 	}
-	header, redelivered := HeaderOf(d, received)
+	header, redelivered := headerOf(d, received)
 	if j.Redelivered = redelivered; len(header.Properties) > 0 {
 		j.Properties = Fields(header.Properties)
 	}
@@ -88,8 +88,8 @@ func messageOf(d *store.Delivery, received bool) Message {
 	return j
 }
 
-// HeaderOf returns a delivery's header as an application sees it, and JMSRedelivered.
-func HeaderOf(d *store.Delivery, received bool) (h message.Header, redelivered bool) {
+// headerOf returns a delivery's header as an application sees it, and JMSRedelivered.
+func headerOf(d *store.Delivery, received bool) (h message.Header, redelivered bool) {
 	if h = d.Header; !received {
 		return h, d.Deliveries > 1 || d.Deliveries == 1 && d.Holder == store.Nobody
 	}

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +24,7 @@ func isJSON(c *route.Call) bool {
 
 // postRaw sends the request's body as a message, with its headers in the query.
 func (a *API) postRaw(c *route.Call) error {
-	query, err := c.Query("body_type", "correlation_id", "type", "reply_to", "priority", "ttl", "order_key", "property")
+	query, err := c.Query(slices.Sorted(maps.Keys(rawQuery))...)
 	if err != nil {
 		return err
 	}

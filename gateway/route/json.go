@@ -57,3 +57,10 @@ func (c *Call) JSON(status int, value any) error {
 	_, err := c.W.Write([]byte{'\n'})
 	return err
 }
+
+// A Problem is the body of an error in JSON.
+type Problem struct {
+	Error string `json:"error"`
+	// Position is that of a mistake in a selector, in characters from 1.
+	Position int `json:"position,omitzero"`
+}

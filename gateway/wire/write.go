@@ -17,8 +17,7 @@ import (
 func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
 	out := envelopeFor(&m.Body, v)
 	header := append(out.Header, `<m:Message xmlns:m="`+Namespace+`" verbatim="true"`...)
-	header = soap.AppendAttr(soap.AppendAttr(header, "bodyType", m.BodyType.String()), "contentType", m.ContentType)
-	out.Header = append(AppendHeader(header, &m.Header), "</m:Message>"...)
+	out.Header = append(appendHeader(header, m), "</m:Message>"...)
 
 	data, contentType := m.Data, m.ContentType
 	switch m.BodyType {
@@ -88,10 +87,11 @@ func AsXML(b *message.Body) (xml soap.Fragment, err error) {
 	return xml, nil
 }
 
-// AppendHeader appends the attributes of a Message block, ends its start tag,
+// appendHeader appends the attributes of a Message block, ends its start tag,
 // and appends its properties. The prefix m must be bound to Namespace.
-func AppendHeader(b []byte, h *message.Header) []byte {
+func appendHeader(b []byte, h *message.Message) []byte {
 	for _, attr := range [...][2]string{
+		{"bodyType", h.BodyType.String()}, {"contentType", h.ContentType},
 		{"id", h.ID}, {"correlationId", h.CorrelationID}, {"replyTo", h.ReplyTo}, {"type", h.Type},
 		{"priority", strconv.Itoa(int(h.Priority))}, {"deliveryMode", h.DeliveryMode()},
 		{"timestamp", formatTime(h.Timestamp)}, {"expiration", formatTime(h.Expiration)}, {"orderKey", h.OrderKey},

@@ -1,0 +1,72 @@
+package api
+
+import (
+	"fmt"
+	"html/template"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/route"
+	"wsrgate/store"
+	"wsrgate/wsdl"
+)
+
+func serveWSDL(c *route.Call, generate func(address string) ([]byte, error)) error {
+	address := c.BaseURL() + c.R.URL.EscapedPath()
+	if !wsdl.Requested(c.R.URL.RawQuery) {
+		return route.Errorf(http.StatusMethodNotAllowed, "POST a SOAP envelope here, or GET %s?wsdl", address)
+	}
+	doc, err := generate(address)
+	if err != nil {
+		return err
+	}
+	c.W.Header().Set("Content-Type", wsdl.ContentType)
+	_, err = c.W.Write(doc)
+	return err
+}
+
+func (a *API) getQueuesWSDL(c *route.Call) error { return serveWSDL(c, wsdl.Queues) }
+
+func (a *API) getReceiverWSDL(c *route.Call) error {
+	if !a.store.IsDestination(c.Name) {
+		return fmt.Errorf("the queue %.100q %w", c.Name, store.ErrNotFound)
+	}
+	return serveWSDL(c, wsdl.Receiver)
+}
+
+var index = template.Must(template.New("index").Parse(`<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="color-scheme" content="light dark"><title>{{.Name}}: SOAP endpoints</title>
+<style>body{font:15px/1.5 system-ui,sans-serif;margin:2rem}th,td{text-align:left;padding:.3rem 2rem .3rem 0}</style>
+<h1>{{.Name}}: SOAP endpoints</h1>
+<table><tr><th>Endpoint<th>Address<th>Description
+{{range .Endpoints}}<tr><td>{{.What}}<td><code>{{.Address}}</code><td><a href="{{.Address}}?wsdl">WSDL</a>
+{{end}}</table>
+<p>The JSON API is described by <a href="{{.Base}}/api/v1/openapi.json">its OpenAPI document</a>.
+`))
+
+// getIndex lists the endpoints that the caller may send to.
+func (a *API) getIndex(c *route.Call) error {
+	type endpoint struct{ What, Address string }
+	base := c.BaseURL()
+	endpoints := []endpoint{{"Queue operations", base + "/services/Queues"}}
+	destinations := slices.Concat(slices.Sorted(maps.Keys(a.config.Queues)), slices.Sorted(maps.Keys(a.config.Topics)))
+	for _, name := range destinations {
+		if name != a.config.DeadQueue && c.User.OnQueue(config.Send, name) == nil {
+			endpoints = append(endpoints, endpoint{"Reliable messages to " + name, base + "/services/HRMReceiver/" + url.PathEscape(name)})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.config.Services)) {
+		if c.User.OnService(config.Send, name) == nil {
+			endpoints = append(endpoints, endpoint{"Synchronous calls to " + name, base + "/services/" + url.PathEscape(name)})
+		}
+	}
+	c.W.Header().Set("Content-Type", "text/html; charset=utf-8")
+	c.W.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
+	return index.Execute(c.W, struct {
+		Name, Base string
+		Endpoints  []endpoint
+	}{a.config.Name, base, endpoints})
+}
