@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/auth"
+	"wsrgate/gateway/metrics"
 	"wsrgate/gateway/route"
 	"wsrgate/soap"
 	"wsrgate/store/selector"
@@ -21,11 +22,12 @@ type handler struct {
 	gate      *auth.Gate
 	publicURL string
 	log       *zap.Logger
-	bodies    *bodyReader
+	// Bodies from callers who are not known yet have their own budget, so they cannot starve the rest.
+	bodies, strangers *bodyReader
+	metrics           *metrics.Metrics
 }
 
-func newHandler(routes []route.Route, gate *auth.Gate, publicURL string, log *zap.Logger) http.Handler {
-	h := &handler{gate: gate, publicURL: publicURL, log: log, bodies: newBodyReader()}
+func (h *handler) router(routes []route.Route) http.Handler {
 	e := echo.New()
 	e.Pre(func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(ec echo.Context) error {
@@ -41,7 +43,7 @@ func newHandler(routes []route.Route, gate *auth.Gate, publicURL string, log *za
 		if e, ok := errors.AsType[*echo.HTTPError](err); ok {
 			status = e.Code
 		}
-		if err = gate.Screen(r); err == nil {
+		if err = h.gate.Screen(r); err == nil {
 			err = route.Errorf(status, "there is no %.20s %.200s here", r.Method, r.URL.Path)
 		}
 		h.fail(&route.Call{W: ec.Response(), R: r}, r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/services/"), err)
@@ -55,6 +57,7 @@ func newHandler(routes []route.Route, gate *auth.Gate, publicURL string, log *za
 			if err := h.serve(&rt, c); err != nil && !ec.Response().Committed {
 				h.fail(c, rt.SOAP, err)
 			}
+			h.metrics.CountRequest(rt.Method, rt.Path, ec.Response().Status)
 			return nil
 		})
 	}
@@ -69,27 +72,43 @@ func (h *handler) serve(rt *route.Route, c *route.Call) (err error) {
 	if err := h.gate.Screen(c.R); err != nil {
 		return err
 	}
-	if rt.Access != route.Anyone {
+	limit, bodies := int64(maxJSONSize), h.bodies
+	if rt.SOAP {
+		limit = soap.MaxWireSize
+	}
+	// Without credentials in HTTP, a SOAP caller may have them in its envelope.
+	inEnvelope := rt.SOAP && rt.Access != route.Anyone && h.gate.LacksCredentials(c.R)
+	switch {
+	case rt.Access == route.Anyone:
+		limit, bodies = maxAnonymousSize, h.strangers
+	case inEnvelope:
+		bodies = h.strangers
+	default:
 		if c.User, err = h.gate.Authenticate(c.R); err != nil {
 			return err
 		}
-	}
-	if err := rt.Access.Check(c.User, c.Name); err != nil {
-		return err
+		if err := rt.Access.Check(c.User, c.Name); err != nil {
+			return err
+		}
 	}
 	if c.R.ContentLength != 0 {
-		limit := int64(maxJSONSize)
-		switch {
-		case rt.Access == route.Anyone:
-			limit = maxAnonymousSize
-		case rt.SOAP:
-			limit = soap.MaxWireSize
-		}
 		var release func()
-		if c.Body, release, err = h.bodies.read(c, limit); err != nil {
+		if c.Body, release, err = bodies.read(c, limit); err != nil {
 			return err
 		}
 		defer release()
+	}
+	if inEnvelope {
+		env, err := c.Envelope()
+		if err != nil {
+			return auth.ErrUnauthenticated
+		}
+		if c.User, err = h.gate.AuthenticateEnvelope(c.R, env); err != nil {
+			return err
+		}
+		if err := rt.Access.Check(c.User, c.Name); err != nil {
+			return err
+		}
 	}
 	return rt.Handle(c)
 }
@@ -117,7 +136,7 @@ func (h *handler) fail(c *route.Call, asSOAP bool, err error) {
 	switch status {
 	case http.StatusUnauthorized:
 		c.W.Header().Set("WWW-Authenticate", `Basic realm="wsrgate", charset="UTF-8"`)
-	case http.StatusServiceUnavailable:
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests:
 		c.W.Header().Set("Retry-After", "1")
 	}
 	if !asSOAP {

@@ -26,7 +26,7 @@ type parts struct {
 }
 
 func (p parts) routes() []route.Route {
-	queues := api.New(p.closing, p.store, p.config, p.dispatcher, p.receiver)
+	queues := api.New(p.closing, p.store, p.config, p.dispatcher, p.receiver, p.log)
 	routes := slices.Concat(p.receiver.Routes(), queues.Routes(), p.receptionRoutes(), p.operatorRoutes())
 	return append(routes, api.OpenAPIRoute(routes))
 }

@@ -78,36 +78,29 @@ func (s *Store) Configure(l Layout) error {
 	if _, ok := l.Queues[l.DeadQueue]; !ok {
 		return unknownQueue(l.DeadQueue)
 	}
+	// Queues that are left out stop taking messages first. Only then can one be known to be empty.
 	old := s.layout.Load()
-	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History}
-	add := func(name string, options QueueOptions) *queueShape {
-		shape := &queueShape{queue: newQueue(name), QueueOptions: options, isDead: name == l.DeadQueue}
-		if before, ok := old.queues[name]; ok {
-			shape.queue = before.queue
-		}
-		if shape.isDead {
-			shape.Capacity, shape.Lifetime, shape.MaxDeliveries = 0, 0, 0 // there is nowhere further to go
-		}
-		next.queues[name] = shape
-		return shape
+	closing := newLayout(l, old, slices.Collect(maps.Keys(old.queues)))
+	s.layout.Store(closing)
+	if err := s.Update(func(*Tx) error { return nil }); err != nil {
+		return err
 	}
-	for name, options := range l.Queues {
-		add(name, options)
-	}
+	states := map[string]queueState{}
+	var holding []string
 	err := s.scanQueueStates(func(name string, state queueState) {
-		shape, ok := next.queues[name]
-		if !ok && state.depth() > 0 {
-			shape = add(name, QueueOptions{})
-			shape.retired = true
+		if _, listed := l.Queues[name]; !listed && state.depth() > 0 {
+			holding = append(holding, name)
 			s.log.Warn("a queue that is no longer configured still holds messages; they can be browsed and received",
 				zap.String("queue", name), zap.Uint64("depth", state.depth()))
 		}
-		if shape != nil {
-			shape.publish(state, nil)
-		}
+		states[name] = state
 	})
 	if err != nil {
 		return fmt.Errorf("reading the queues: %w", err)
+	}
+	next := newLayout(l, closing, holding)
+	for name, shape := range next.queues {
+		shape.publish(states[name], nil)
 	}
 	s.layout.Store(next)
 	for name, shape := range next.queues {
@@ -118,6 +111,23 @@ func (s *Store) Configure(l Layout) error {
 		}
 	}
 	return nil
+}
+
+// newLayout keeps what is in memory about each queue that the old layout has too.
+func newLayout(l Layout, old *layout, retired []string) *layout {
+	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History}
+	for _, name := range slices.AppendSeq(retired, maps.Keys(l.Queues)) {
+		options, listed := l.Queues[name]
+		shape := &queueShape{queue: newQueue(name), QueueOptions: options, isDead: name == l.DeadQueue, retired: !listed}
+		if before, ok := old.queues[name]; ok {
+			shape.queue = before.queue
+		}
+		if shape.isDead {
+			shape.Capacity, shape.Lifetime, shape.MaxDeliveries = 0, 0, 0 // there is nowhere further to go
+		}
+		next.queues[name] = shape
+	}
+	return next
 }
 
 func (s *Store) scanQueueStates(visit func(name string, state queueState)) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -37,19 +39,35 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	log := newLogger(s.LogLevel)
 	g, err := gateway.Start(c, log)
 	if err != nil {
 		return err
 	}
-	if g.NewAdminPassword != "" {
-		fmt.Fprintf(out, "This gateway listens beyond loopback and has no users, so it made one. This is shown only once.\n"+
-			"  user:     %s\n  password: %s\n", auth.AdminName, g.NewAdminPassword)
-	}
 	log.Info("serving", zap.String("name", c.Name), zap.String("url", g.URL()))
-	<-ctx.Done()
-	log.Info("stopping")
-	return g.Close()
+	for {
+		if password := g.TakeAdminPassword(); password != "" {
+			fmt.Fprintf(out, "This gateway listens beyond loopback and has no users, so it made one. This is shown only once.\n"+
+				"  user:     %s\n  password: %s\n", auth.AdminName, password)
+		}
+		select {
+		case <-ctx.Done():
+			log.Info("stopping")
+			return g.Close()
+		case <-hangups:
+			if c, err = s.load(); err == nil {
+				err = g.Reload(c)
+			}
+			if err != nil {
+				log.Error("the configuration was not reloaded; nothing has changed", zap.Error(err))
+			} else {
+				log.Info("the configuration was reloaded")
+			}
+		}
+	}
 }
 
 // newLogger writes JSON, so that no sender's text can pass for a line of its own. It drops no line.

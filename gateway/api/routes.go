@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"reflect"
 
+	"go.uber.org/zap"
+
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/receive"
@@ -18,11 +20,12 @@ type API struct {
 	config     *config.Config
 	dispatcher *dispatch.Dispatcher
 	receiver   *receive.Receiver
+	log        *zap.Logger
 }
 
 // New returns the API. Long polls end when closing does.
-func New(closing context.Context, s *store.Store, c *config.Config, d *dispatch.Dispatcher, r *receive.Receiver) *API {
-	return &API{queues: queues{store: s, closing: closing}, config: c, dispatcher: d, receiver: r}
+func New(closing context.Context, s *store.Store, c *config.Config, d *dispatch.Dispatcher, r *receive.Receiver, log *zap.Logger) *API {
+	return &API{queues: queues{store: s, closing: closing}, config: c, dispatcher: d, receiver: r, log: log}
 }
 
 var (

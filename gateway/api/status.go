@@ -3,6 +3,8 @@ package api
 import (
 	"net/http"
 
+	"go.uber.org/zap"
+
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/route"
@@ -100,5 +102,12 @@ func (a *API) getServices(c *route.Call) error {
 }
 
 func (a *API) setStopped(stopped bool) func(*route.Call) error {
-	return func(c *route.Call) error { return done(c, a.dispatcher.SetStopped(c.Name, stopped)) }
+	return func(c *route.Call) error {
+		err := a.dispatcher.SetStopped(c.Name, stopped)
+		if err == nil {
+			a.log.Info("an operator stopped or started a service", zap.String("user", c.User.Name), zap.String("from", c.R.RemoteAddr),
+				zap.String("service", c.Name), zap.Bool("stopped", stopped))
+		}
+		return done(c, err)
+	}
 }

@@ -1,15 +1,15 @@
 package auth
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"fmt"
-	"net"
+	"encoding/hex"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/crypto/bcrypt"
@@ -19,32 +19,40 @@ import (
 
 // A Gate lets callers in. With no user it is open, and then only to this machine.
 type Gate struct {
-	accounts   map[string]*account
-	anyone     *User
-	publicHost string
-	salt       string
+	accounts      map[string]*account
+	byToken       map[string]*account // by digest, so that the time of a look-up tells nothing
+	byCertificate map[string]*account
+	anyone        *User
+	publicHost    string
+	salt          string
+	memory        *Memory
 }
 
 type account struct {
 	User
-	hash []byte // bcrypt
 	// known is a salted digest of the right password, once that has been seen: bcrypt is too slow for every request.
-	known atomic.Pointer[[sha256.Size]byte]
+	known   atomic.Pointer[[sha256.Size]byte]
+	hashing sync.Mutex
 }
 
 // NewGate returns the gate for a configuration's users.
-func NewGate(c *config.Config) *Gate {
-	g := &Gate{accounts: map[string]*account{}, anyone: &User{rights: &config.User{Admin: true}, config: c}, salt: rand.Text()}
+func NewGate(c *config.Config, memory *Memory) *Gate {
+	g := &Gate{
+		accounts: map[string]*account{}, byToken: map[string]*account{}, byCertificate: map[string]*account{},
+		anyone: &User{rights: &config.User{Admin: true}, config: c}, salt: rand.Text(), memory: memory,
+	}
 	if public, err := url.Parse(c.PublicURL); err == nil {
 		g.publicHost = public.Host
 	}
 	for name, u := range c.Users {
-		a := &account{User: User{Name: name, rights: u, config: c}, hash: []byte(u.PasswordHash)}
+		a := &account{User: User{Name: name, rights: u, config: c}}
 		if password := u.Password.Value(); password != "" {
 			a.known.Store(new(g.digest(password)))
 		}
-		g.accounts[name] = a
+		g.accounts[name], g.byToken[u.TokenSHA256], g.byCertificate[u.Certificate] = a, a, a
 	}
+	delete(g.byToken, "")
+	delete(g.byCertificate, "")
 	return g
 }
 
@@ -52,60 +60,67 @@ func (g *Gate) digest(password string) [sha256.Size]byte {
 	return sha256.Sum256([]byte(g.salt + password))
 }
 
-// IsLoopback reports whether a host, with or without a port, can only be this machine.
-func IsLoopback(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	addr, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
+// LacksCredentials reports whether a request must show who sent it, and HTTP does not.
+func (g *Gate) LacksCredentials(r *http.Request) bool {
+	return len(g.accounts) > 0 && r.Header["Authorization"] == nil && g.certified(r) == nil
 }
 
-// Screen refuses what a web page or a proxy may have brought here on a stranger's behalf.
-func (g *Gate) Screen(r *http.Request) error {
-	const advice = "with no users configured, only callers on this machine are served: add users to the configuration"
-	open := len(g.accounts) == 0
-	if origin := r.Header["Origin"]; origin != nil {
-		if u, err := url.Parse(origin[0]); err != nil || u.Host == "" || u.Host != r.Host && (open || u.Host != g.publicHost) {
-			if open {
-				return fmt.Errorf("%w: the request comes from a page of %.100q; %s", ErrForbidden, origin[0], advice)
-			}
-			return fmt.Errorf("%w: the request comes from a page of %.100q, which is not public_url", ErrForbidden, origin[0])
-		}
-	}
-	if !open {
-		return nil
-	}
-	// HTTP/1.0 senders may give no Host; browsers and proxies always do.
-	if r.Host != "" && !IsLoopback(r.Host) {
-		return fmt.Errorf("%w: the request is for the host %.100q; %s", ErrForbidden, r.Host, advice)
-	}
-	for name := range r.Header {
-		if name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-") {
-			return fmt.Errorf("%w: the request has a %s header; %s", ErrForbidden, name, advice)
-		}
-	}
-	return nil
-}
-
-// Authenticate returns the caller.
+// Authenticate returns the caller, by its Authorization header or else its certificate.
 func (g *Gate) Authenticate(r *http.Request) (*User, error) {
 	if len(g.accounts) == 0 {
 		return g.anyone, nil
 	}
-	name, password, _ := r.BasicAuth()
-	a := g.accounts[name]
-	if a == nil {
-		return nil, ErrUnauthenticated
+	if name, password, ok := r.BasicAuth(); ok {
+		return g.attempt(r, g.accounts[name], func(a *account) bool { return g.hasPassword(a, password) })
 	}
-	digest := g.digest(password)
-	if known := a.known.Load(); known != nil {
-		if hmac.Equal(known[:], digest[:]) {
-			return &a.User, nil
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		digest := sha256.Sum256([]byte(strings.TrimSpace(token)))
+		a := g.byToken[hex.EncodeToString(digest[:])]
+		// A guess at a token is a guess at no user in particular.
+		if err := g.memory.try(r, "", func() bool { return a != nil }); err != nil {
+			return nil, err
 		}
-	} else if bcrypt.CompareHashAndPassword(a.hash, []byte(password)) == nil {
-		a.known.Store(&digest)
+		return &a.User, nil
+	}
+	if a := g.certified(r); a != nil {
 		return &a.User, nil
 	}
 	return nil, ErrUnauthenticated
+}
+
+func (g *Gate) certified(r *http.Request) *account {
+	if r.TLS == nil || len(r.TLS.VerifiedChains) == 0 {
+		return nil
+	}
+	subject := r.TLS.VerifiedChains[0][0].Subject
+	if strings.Contains(subject.CommonName, "=") {
+		return g.byCertificate[subject.String()] // or it could spell another's whole subject
+	}
+	return cmp.Or(g.byCertificate[subject.String()], g.byCertificate[subject.CommonName])
+}
+
+// attempt checks a claim to an account, which is nil for an unknown name.
+func (g *Gate) attempt(r *http.Request, a *account, proves func(*account) bool) (*User, error) {
+	name := "?"
+	if a != nil {
+		name = a.Name
+	}
+	if err := g.memory.try(r, name, func() bool { return a != nil && proves(a) }); err != nil {
+		return nil, err
+	}
+	return &a.User, nil
+}
+
+func (g *Gate) hasPassword(a *account, password string) bool {
+	digest := g.digest(password)
+	if a.known.Load() == nil {
+		// One at a time: many senders that start together pay for one hash.
+		a.hashing.Lock()
+		defer a.hashing.Unlock()
+		if a.known.Load() == nil && bcrypt.CompareHashAndPassword([]byte(a.rights.PasswordHash), []byte(password)) == nil {
+			a.known.Store(&digest)
+		}
+	}
+	known := a.known.Load()
+	return known != nil && hmac.Equal(known[:], digest[:])
 }

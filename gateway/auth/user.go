@@ -11,7 +11,8 @@ import (
 
 // Reasons to turn a caller away.
 var (
-	ErrUnauthenticated = errors.New("a valid user name and password are needed")
+	ErrUnauthenticated = errors.New("valid credentials are needed")
+	ErrThrottled       = errors.New("too many failed attempts from this address: wait, then try again")
 	ErrForbidden       = errors.New("forbidden")
 )
 
@@ -25,6 +26,9 @@ type User struct {
 
 // IsAdmin reports whether the user has every right.
 func (u *User) IsAdmin() bool { return u.rights.Admin }
+
+// IsMonitor reports whether the user may read the metrics.
+func (u *User) IsMonitor() bool { return u.rights.Admin || u.rights.Monitor }
 
 // OnQueue returns an error unless the user has a right on a queue or a topic.
 func (u *User) OnQueue(right config.Right, name string) error {

@@ -63,6 +63,10 @@ func (c *checker) check() {
 	for _, allowed := range c.Callbacks.Allow {
 		c.checkURL(place{"callbacks", "allow", allowed}, allowed)
 	}
+	c.checkClientTLS(place{"callbacks", "tls"}, &c.Callbacks.TLS)
+	if c.TLS != nil {
+		c.checkServerTLS(place{"tls"}, c.TLS)
+	}
 	if c.History.Retention == nil {
 		c.History.Retention = new(Duration(defaultRetention))
 	}
@@ -146,7 +150,12 @@ func (c *checker) checkCredentials(p place, r *Remote) {
 	if (r.Username == "") != (r.Password == Secret{}) {
 		c.failf(p.at("username"), "username and password go together")
 	}
+	if r.Username != "" && r.Token != (Secret{}) {
+		c.failf(p.at("token"), "give a token or a username, not both")
+	}
 	c.readSecret(p.at("password"), &r.Password)
+	c.readSecret(p.at("token"), &r.Token)
+	c.checkClientTLS(p.at("tls"), &r.TLS)
 }
 
 // checkDestination checks the name of a queue or a topic that we put messages in.

@@ -5,6 +5,7 @@ package config
 import (
 	"time"
 
+	"wsrgate/gateway/certs"
 	"wsrgate/soap"
 	"wsrgate/store/selector"
 	"wsrgate/wsr"
@@ -12,13 +13,15 @@ import (
 
 // A Config is the whole file.
 type Config struct {
-	Name      string `yaml:"name"`
-	Listen    string `yaml:"listen"`
-	Data      string `yaml:"data"`
-	PublicURL string `yaml:"public_url"`
-	DeadQueue string `yaml:"dead_queue"`
+	Name      string     `yaml:"name"`
+	Listen    string     `yaml:"listen"`
+	Data      string     `yaml:"data"`
+	PublicURL string     `yaml:"public_url"`
+	DeadQueue string     `yaml:"dead_queue"`
+	TLS       *ServerTLS `yaml:"tls"`
 	Callbacks struct {
-		Allow []string `yaml:"allow"`
+		Allow []string  `yaml:"allow"`
+		TLS   ClientTLS `yaml:"tls"`
 	} `yaml:"callbacks"`
 	History struct {
 		// Retention is how long a trail is kept. Zero turns history off.
@@ -29,6 +32,8 @@ type Config struct {
 	Topics   map[string]*Topic   `yaml:"topics"`
 	Services map[string]*Service `yaml:"services"`
 	Users    map[string]*User    `yaml:"users"`
+
+	certificates []*certs.Source
 }
 
 // Reception returns the name of the standard reception queue.
@@ -65,6 +70,9 @@ type Remote struct {
 	URL      string `yaml:"url"`
 	Username string `yaml:"username"`
 	Password Secret `yaml:"password"`
+	// Token is sent as a bearer token, in place of a user name and password.
+	Token Secret    `yaml:"token"`
+	TLS   ClientTLS `yaml:"tls"`
 }
 
 // Transfer makes a queue a transfer queue.

@@ -1,7 +1,11 @@
 package config
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 )
@@ -10,6 +14,13 @@ import (
 type User struct {
 	Password     Secret `yaml:"password"`
 	PasswordHash string `yaml:"password_hash"` // bcrypt
+	Token        Secret `yaml:"token"`
+	TokenSHA256  string `yaml:"token_sha256"`
+	// Certificate is the subject, or just the common name, of the user's client certificate.
+	Certificate string `yaml:"certificate"`
+
+	// Monitor may read the metrics.
+	Monitor bool `yaml:"monitor"`
 	// Admin has every right.
 	Admin    bool   `yaml:"admin"`
 	Queues   Rights `yaml:"queues"`
@@ -36,10 +47,29 @@ func (r Rights) Allow(right Right, name string) bool {
 	return slices.ContainsFunc(r[name], includes) || slices.ContainsFunc(r["*"], includes)
 }
 
+var hexDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
 func (c *checker) checkUser(p place, name string, u *User) {
 	c.checkName(p, name)
-	if (u.Password == Secret{}) == (u.PasswordHash == "") {
-		c.failf(p, "a user needs either password or password_hash")
+	hasPassword, hasToken := u.Password != Secret{}, u.Token != Secret{}
+	switch {
+	case hasPassword && u.PasswordHash != "" || hasToken && u.TokenSHA256 != "":
+		c.failf(p, "give a password or a token either as a secret or as a hash, not both ways")
+	case !hasPassword && !hasToken && u.PasswordHash+u.TokenSHA256+u.Certificate == "":
+		c.failf(p, "a user needs one of password, password_hash, token, token_sha256 and certificate")
+	case u.Certificate != "" && (c.TLS == nil || c.TLS.ClientCA == ""):
+		c.failf(p.at("certificate"), "it needs tls.client_ca")
+	}
+	if c.readSecret(p.at("token"), &u.Token); u.Token.Value() != "" {
+		u.TokenSHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(u.Token.Value())))
+	}
+	if u.TokenSHA256 = strings.ToLower(u.TokenSHA256); u.TokenSHA256 != "" && !hexDigest.MatchString(u.TokenSHA256) {
+		c.failf(p.at("token_sha256"), "this is not 64 hexadecimal digits")
+	}
+	for other, o := range c.Users {
+		if other < name && (u.TokenSHA256 != "" && o.TokenSHA256 == u.TokenSHA256 || u.Certificate != "" && o.Certificate == u.Certificate) {
+			c.failf(p, "the user %q has the same token or certificate", other)
+		}
 	}
 	c.readSecret(p.at("password"), &u.Password)
 	if _, err := bcrypt.Cost([]byte(u.PasswordHash)); err != nil && u.PasswordHash != "" {

@@ -54,6 +54,7 @@ const (
 	QueueAdmin
 	ServiceSender
 	ServiceAdmin
+	Monitor
 	GatewayAdmin
 )
 
@@ -72,8 +73,8 @@ func (a Access) Check(u *auth.User, name string) error {
 		return u.OnService(config.Send, name)
 	case ServiceAdmin:
 		return u.OnService(config.Admin, name)
-	case GatewayAdmin:
-		if u.IsAdmin() {
+	case Monitor, GatewayAdmin:
+		if u.IsAdmin() || a == Monitor && u.IsMonitor() {
 			return nil
 		}
 	}
@@ -94,12 +95,19 @@ type Call struct {
 	BaseURL func() string
 	// Version is the SOAP version for a fault. Envelope sets it.
 	Version soap.Version
+
+	envelope *soap.Envelope
 }
 
 // Envelope reads the body as SOAP.
 func (c *Call) Envelope() (*soap.Envelope, error) {
+	if c.envelope != nil {
+		return c.envelope, nil
+	}
 	env, err := soap.Decode(c.R.Header, c.Body)
-	c.Version = env.Version
+	if c.Version = env.Version; err == nil {
+		c.envelope = env
+	}
 	return env, err
 }
 
@@ -146,6 +154,7 @@ func Status(err error) int {
 		status int
 	}{
 		{auth.ErrUnauthenticated, http.StatusUnauthorized},
+		{auth.ErrThrottled, http.StatusTooManyRequests},
 		{auth.ErrForbidden, http.StatusForbidden},
 		{soap.ErrTooLarge, http.StatusRequestEntityTooLarge},
 		{store.ErrNotFound, http.StatusNotFound},

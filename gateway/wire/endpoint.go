@@ -12,8 +12,10 @@ func Endpoint(r config.Remote, connections int) *soap.Endpoint {
 	credentials := &http.Request{Header: http.Header{}}
 	if r.Username != "" {
 		credentials.SetBasicAuth(r.Username, r.Password.Value())
+	} else if token := r.Token.Value(); token != "" {
+		credentials.Header.Set("Authorization", "Bearer "+token)
 	}
-	return soap.NewEndpoint(r.URL, credentials.Header, connections, nil)
+	return soap.NewEndpoint(r.URL, credentials.Header, connections, r.TLS.Source.Client())
 }
 
 // CallHeader returns the HTTP headers of a call that is safe to repeat under its key.

@@ -1,0 +1,55 @@
+package auth
+
+import (
+	"crypto/hmac"
+	"crypto/sha1"
+	"encoding/base64"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"wsrgate/soap"
+	"wsrgate/wsr"
+)
+
+const (
+	wsse = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
+	wsu  = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-utility-1.0.xsd"
+
+	// digestAge is how far a digest's Created may be from our clock.
+	digestAge = 5 * time.Minute
+)
+
+// AuthenticateEnvelope returns the caller, by a WS-Security UsernameToken.
+func (g *Gate) AuthenticateEnvelope(r *http.Request, env *soap.Envelope) (*User, error) {
+	token := env.Header(wsse, "Security").Child(wsse, "UsernameToken")
+	password := token.Child(wsse, "Password")
+	if password == nil {
+		return nil, ErrUnauthenticated
+	}
+	return g.attempt(r, g.accounts[token.Child(wsse, "Username").Token()], func(a *account) bool {
+		if strings.HasSuffix(password.Attr("Type"), "#PasswordDigest") {
+			return g.hasDigest(a, token)
+		}
+		return g.hasPassword(a, password.Text())
+	})
+}
+
+// hasDigest checks a PasswordDigest, which must be fresh and new. It needs the
+// password itself, so a user who has only a password_hash cannot use one.
+func (g *Gate) hasDigest(a *account, token *soap.Element) bool {
+	password, created := a.rights.Password.Value(), token.Child(wsu, "Created").Token()
+	nonce, err := base64.StdEncoding.DecodeString(token.Child(wsse, "Nonce").Token())
+	at, ok := wsr.ParseDateTime(created)
+	if password == "" || err != nil || len(nonce) == 0 || !ok || time.Since(at).Abs() > digestAge {
+		return false
+	}
+	sum := sha1.Sum(slices.Concat(nonce, []byte(created+password))) // the profile fixes the algorithm
+	digest := base64.StdEncoding.EncodeToString(sum[:])
+	if !hmac.Equal([]byte(digest), []byte(token.Child(wsse, "Password").Token())) {
+		return false
+	}
+	replayed, _ := g.memory.nonces.ContainsOrAdd(digest, struct{}{})
+	return !replayed
+}
