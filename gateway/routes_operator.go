@@ -6,5 +6,7 @@ import (
 )
 
 func (p parts) operatorRoutes() []route.Route {
-	return admin.New(p.closing, p.store, p.config, p.dispatcher, p.log).Routes()
+	operator := admin.New(p.closing, p.store, p.config, p.dispatcher, p.log)
+	go operator.Sample(p.closing) // it only reads, and a closed store refuses it
+	return operator.Routes()
 }

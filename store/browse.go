@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,12 +36,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 				return false
 			}
 			if o.Selector.Match(&r.Header) && (!r.expired(now) || r.Holder != Nobody) {
-				d := &Delivery{Record: *r, Receipt: Receipt{Queue: queue, Position: at}}
-				d.Properties = slices.Clone(r.Properties)
-				if d.NotBefore = s.busyUntil(r); !d.NotBefore.After(now) {
-					d.Holder, d.NotBefore = Nobody, time.Time{}
-				}
-				if page = append(page, d); !o.NoBodies {
+				if page = append(page, s.browsed(queue, at, r, now)); !o.NoBodies {
 					bytes += r.Size
 				}
 				bytes += r.Header.Size()
@@ -56,6 +53,89 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 		err = ctx.Err()
 	}
 	return page, next, err
+}
+
+// browsed copies a record that a scan will reuse, less a lease or a backoff that has ended.
+func (s *Store) browsed(queue string, at Position, r *Record, now time.Time) *Delivery {
+	d := &Delivery{Record: *r, Receipt: Receipt{Queue: queue, Position: at}}
+	d.Properties = slices.Clone(r.Properties)
+	if d.NotBefore = s.busyUntil(r); !d.NotBefore.After(now) {
+		d.Holder, d.NotBefore = Nobody, time.Time{}
+	}
+	return d
+}
+
+// Find returns a queue's message that has this id, with its body, and does not take it.
+// Its history says when it arrived, which spares a walk through the queue.
+func (s *Store) Find(ctx context.Context, queue, id string) (found *Delivery, err error) {
+	q, err := s.shape(queue)
+	if err != nil {
+		return nil, err
+	}
+	trails, err := s.History(ctx, HistoryQuery{ID: id, Limit: 100})
+	if err != nil {
+		return nil, err
+	}
+	err = s.engine.View(func(snap engine.Snapshot) (err error) {
+		found = nil
+		look := func(at Position, r *Record) bool {
+			if r.ID == id {
+				found = s.browsed(queue, at, r, s.now())
+			}
+			return found == nil && ctx.Err() == nil
+		}
+		for i := 0; i < len(trails) && found == nil && err == nil; i++ {
+			if in, since := s.Whereabouts(&trails[i]); in == queue {
+				err = q.scanArrivals(snap, since, look)
+			}
+		}
+		if found == nil && err == nil {
+			err = q.scanAfter(snap, 0, look)
+		}
+		if found != nil && err == nil {
+			err = loadBodies(snap, []*Delivery{found})
+		}
+		return err
+	})
+	if err = cmp.Or(err, ctx.Err()); found == nil && err == nil {
+		err = fmt.Errorf("the message %.100q %w in the queue %q", id, ErrNotFound, queue)
+	}
+	return found, err
+}
+
+// scanArrivals visits the records that arrived at one instant. It bisects each
+// rank, so it may miss those that came after the clock was set back.
+func (q *queue) scanArrivals(snap engine.Snapshot, instant time.Time, visit func(Position, *Record) bool) error {
+	var state queueState
+	_, err := read(snap, q.stateKey, &state)
+	for rank, more := 0, true; rank < ranks && more && err == nil; rank++ {
+		if state.Count[rank] == 0 {
+			continue
+		}
+		low, high := q.heads[rank].Load(), state.Last[rank]
+		for low < high && err == nil {
+			middle, earlier := low+(high-low)/2, false
+			err = q.scanRank(snap, rank, middle, high, func(at Position, r *Record) bool {
+				if earlier = r.Arrived.Before(instant); earlier {
+					low = at.turn() + 1
+				}
+				return false
+			})
+			if !earlier {
+				high = middle
+			}
+		}
+		if err == nil {
+			err = q.scanRank(snap, rank, low, state.Last[rank], func(at Position, r *Record) bool {
+				if r.Arrived.After(instant) {
+					return false
+				}
+				more = visit(at, r)
+				return more
+			})
+		}
+	}
+	return err
 }
 
 // Stats describe a queue at one instant.

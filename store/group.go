@@ -2,7 +2,9 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -85,6 +87,45 @@ func (s *Store) Groups(ctx context.Context, gapsOnly bool, limit int) (groups []
 	})
 	slices.SortStableFunc(groups, func(a, b GroupInfo) int { return b.Active.Compare(a.Active) })
 	return groups, err
+}
+
+// Missing returns the numbers below the highest received that have not come.
+func (g *GroupInfo) Missing() (missing wsr.Ranges) {
+	known := slices.Concat(g.Delivered, g.Skipped, g.Held)
+	slices.SortFunc(known, func(a, b wsr.Range) int { return cmp.Compare(a.From, b.From) })
+	next := uint64(0)
+	for _, r := range known {
+		if r.From > next {
+			missing = append(missing, wsr.Range{From: next, To: r.From - 1})
+		}
+		next = r.To + 1
+	}
+	return missing
+}
+
+// SkipRange is SkipGap for a caller who names the gap. It refuses any other:
+// the one that an operator saw may have been filled, or skipped, since.
+func (s *Store) SkipRange(user, id string, gap wsr.Range) (released uint64, err error) {
+	k := groupKey(user, id)
+	err = s.Update(func(tx *Tx) error {
+		var g storedGroup
+		if !tx.load(k, &g) {
+			return fmt.Errorf("the group %.200q %w", id, ErrNotFound)
+		}
+		g.Advance(tx.receiverTime()) // if that closes it, there is no gap and nothing is stored
+		switch skipped, held, ok := g.Skip(); {
+		case !ok:
+			return fmt.Errorf("the group %.200q %w", id, ErrNoGap)
+		case skipped != gap:
+			return fmt.Errorf("the group %.200q %w at %v: its first gap is %v", id, ErrNoGap, gap, skipped)
+		default:
+			released = held.Count()
+			tx.saveGroup(k, &g)
+			_, err := tx.releaseHeld(k, held)
+			return err
+		}
+	})
+	return released, err
 }
 
 // eachHolding visits the key of each group that holds messages.

@@ -1,9 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"time"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/message"
 	"wsrgate/store/selector"
 )
 
@@ -45,6 +49,54 @@ func (s *Store) Redrive(ctx context.Context, sel *selector.Selector, by string) 
 	return s.forEach(ctx, s.DeadQueue(), sel, func(q *queueTx, at Position, r *Record) error {
 		return q.redrive(at, r, by)
 	})
+}
+
+// DeadLetters are those that left one queue for one reason.
+type DeadLetters struct {
+	Reason      DeadReason
+	Queue       string
+	Count       int
+	First, Last time.Time
+	// Detail is that of the last to die.
+	Detail string
+	// PeerMayHave counts the failed transfers that a redrive could duplicate.
+	PeerMayHave int
+}
+
+// DeadByReason counts the dead messages that match, the largest group first. It reads their headers only.
+func (s *Store) DeadByReason(ctx context.Context, sel *selector.Selector) (groups []DeadLetters, err error) {
+	q, err := s.shape(s.DeadQueue())
+	if err != nil {
+		return nil, err
+	}
+	err = s.engine.View(func(snap engine.Snapshot) error {
+		groups = nil
+		index := map[[2]string]int{}
+		return q.scanAfter(snap, 0, func(_ Position, r *Record) bool {
+			if !sel.Match(&r.Header) {
+				return ctx.Err() == nil
+			}
+			k := [2]string{r.Properties.Get(message.PropDeadReason).String(), r.DeadFrom}
+			i, known := index[k]
+			if !known {
+				i, index[k] = len(groups), len(groups)
+				groups = append(groups, DeadLetters{Reason: DeadReason(k[0]), Queue: k[1], First: r.Arrived})
+			}
+			g := &groups[i]
+			if g.Count++; r.Arrived.Before(g.First) {
+				g.First = r.Arrived
+			}
+			if !r.Arrived.Before(g.Last) {
+				g.Last, g.Detail = r.Arrived, r.Properties.Get(message.PropDeadDetail).String()
+			}
+			if r.Properties.Get(message.PropPeerMayHave) == message.Boolean(true) {
+				g.PeerMayHave++
+			}
+			return ctx.Err() == nil
+		})
+	})
+	slices.SortStableFunc(groups, func(a, b DeadLetters) int { return cmp.Compare(b.Count, a.Count) })
+	return groups, cmp.Or(err, ctx.Err())
 }
 
 // DeadQueue returns the dead queue's name.

@@ -29,16 +29,17 @@ type API struct {
 	config     *config.Config
 	dispatcher *dispatch.Dispatcher
 	log        *zap.Logger
+	trend      trend
 }
 
 // New returns the API.
 func New(closing context.Context, s *store.Store, c *config.Config, d *dispatch.Dispatcher, log *zap.Logger) *API {
-	return &API{closing: closing, store: s, config: c, dispatcher: d, log: log}
+	return &API{closing: closing, store: s, config: c, dispatcher: d, log: log, trend: trend{samples: map[string][]sample{}}}
 }
 
 // Routes returns the operator's routes.
 func (a *API) Routes() []route.Route {
-	return a.historyRoutes()
+	return slices.Concat(a.queueRoutes(), a.historyRoutes(), a.groupRoutes(), []route.Route{a.mapRoute(), a.trendRoute(), a.backupRoute()})
 }
 
 // get describes a route that reads across queues, and so is for admins.
@@ -59,6 +60,44 @@ func get[Out any](path, summary string, query map[string]string, handle func(*ro
 			return c.JSON(http.StatusOK, out)
 		},
 	}
+}
+
+// post describes an action, and logs each call of it.
+func post[In, Out any](a *API, path string, access route.Access, summary string, act func(context.Context, *route.Call, In) (Out, error)) route.Route {
+	return route.Route{
+		Method: http.MethodPost, Path: "/api/v1" + path, Access: access,
+		Doc: route.Doc{Summary: summary, In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out]()},
+		Handle: func(c *route.Call) error {
+			// A selector that is given in the wrong place must not be ignored.
+			if c.R.URL.RawQuery != "" {
+				return route.Errorf(http.StatusBadRequest, "this takes a JSON body, and no query")
+			}
+			var in In
+			if err := c.ReadJSON(&in); err != nil {
+				return err
+			}
+			ctx, cancel := a.untilClosing(c)
+			defer cancel()
+			out, err := act(ctx, c, in)
+			a.audit(c, err, zap.Reflect("request", in), zap.Reflect("result", out))
+			if err != nil {
+				return err
+			}
+			return c.JSON(http.StatusOK, out)
+		},
+	}
+}
+
+func (a *API) untilClosing(c *route.Call) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(c.R.Context())
+	stop := context.AfterFunc(a.closing, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
+func (a *API) audit(c *route.Call, err error, fields ...zap.Field) {
+	a.log.Info("an operator acted", append([]zap.Field{
+		zap.String("action", c.R.URL.Path), zap.String("user", c.User.Name), zap.String("from", c.R.RemoteAddr), zap.Error(err),
+	}, fields...)...)
 }
 
 // limitOf reads the size of a page.

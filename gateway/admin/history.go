@@ -2,9 +2,11 @@ package admin
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"wsrgate/gateway/api"
@@ -12,6 +14,7 @@ import (
 	"wsrgate/gateway/route"
 	"wsrgate/gateway/wire"
 	"wsrgate/store"
+	"wsrgate/store/selector"
 )
 
 // A Trail is what has happened to one message here.
@@ -55,6 +58,10 @@ func (a *API) historyRoutes() []route.Route {
 			"limit":          "Up to 1000; 100 by default",
 			"after":          "The next of the previous page",
 		}, a.history),
+		get("/search", "Say where the messages with an id or a correlation id are", map[string]string{
+			"q":     "A message id, a correlation id, or the CSCCorrelationID of a message that is in a queue",
+			"limit": "Up to 1000; 100 by default",
+		}, a.search),
 	}
 }
 
@@ -77,6 +84,41 @@ func (a *API) history(c *route.Call, query url.Values) (page Trails, err error) 
 	page.Trails = a.trailsOf(trails)
 	return page, err
 }
+
+// search asks the history and, only if that knows nothing, walks the queues: a message can outlast its trail.
+func (a *API) search(c *route.Call, query url.Values) (found Trails, err error) {
+	text := strings.TrimSpace(query.Get("q"))
+	limit, err := limitOf(query)
+	if err != nil || text == "" {
+		return found, cmp.Or(err, route.Errorf(http.StatusBadRequest, "q is needed: a message id or a correlation id"))
+	}
+	trails, err := a.store.History(c.R.Context(), store.HistoryQuery{Either: text, Limit: limit})
+	if len(trails) > 0 || err != nil {
+		return Trails{Trails: a.trailsOf(trails)}, err
+	}
+	sel, err := selector.Parse(fmt.Sprintf("JMSMessageID = %[1]s OR JMSCorrelationID = %[1]s OR CSCCorrelationID = %[1]s", Quote(text)))
+	if err != nil {
+		return found, route.Errorf(http.StatusBadRequest, "q is too long to be an id")
+	}
+	for _, queue := range a.store.Queues() {
+		if len(found.Trails) == limit {
+			break
+		}
+		page, _, err := a.store.Browse(c.R.Context(), queue, store.BrowseOptions{Selector: sel, Limit: limit - len(found.Trails), NoBodies: true})
+		if err != nil {
+			return found, err
+		}
+		for _, d := range page {
+			found.Trails = append(found.Trails, Trail{
+				ID: d.ID, CorrelationID: d.CorrelationID, User: d.User, Accepted: api.Millis{Time: d.Arrived}, State: a.stateIn(queue), Queue: queue,
+			})
+		}
+	}
+	return found, nil
+}
+
+// Quote returns text as a selector's string literal.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // timeOf reads a time, or how long ago it was. It is zero if absent.
 func timeOf(query url.Values, name string) (time.Time, error) {

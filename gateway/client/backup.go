@@ -1,0 +1,48 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"wsrgate/store"
+)
+
+// Backup saves the gateway's store in a file that only its owner can read. The
+// file appears, or replaces an older one, only once it is on disk and has been read back whole.
+func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo, err error) {
+	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
+		return info, fmt.Errorf("%s is not a plain file", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return info, err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	body, err := c.open(ctx, http.MethodGet, "/backup", nil, nil)
+	if err != nil {
+		return info, err
+	}
+	defer body.Close()
+	size, err := io.Copy(file, body)
+	if err = cmp.Or(err, file.Sync()); err == nil {
+		info, err = store.VerifyBackup(ctx, io.NewSectionReader(file, 0, size))
+	}
+	if err != nil {
+		return info, fmt.Errorf("no backup was made: %w", err)
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return info, err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return info, err
+	}
+	return info, errors.Join(folder.Sync(), folder.Close())
+}

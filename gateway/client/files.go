@@ -1,0 +1,148 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"wsrgate/gateway/api"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+)
+
+// Files are messages to be sent, each read only when its turn comes.
+type Files struct {
+	// Names are in the order of sending.
+	Names []string
+
+	header api.Message
+	piped  map[string][]byte // what cannot be read twice
+}
+
+// OpenFiles lists files, the files under folders by name, and "-" for stdin. Each
+// becomes the body of a message like header. All are checked now, so that a bad one stops a send before it starts.
+func OpenFiles(paths []string, stdin io.Reader, header api.Message) (*Files, error) {
+	f := &Files{header: header, piped: map[string][]byte{}}
+	for _, path := range paths {
+		if err := f.list(path, stdin); err != nil {
+			return nil, err
+		}
+	}
+	if len(f.Names) == 0 {
+		return nil, errors.New("there is no file to send")
+	}
+	for i, name := range f.Names {
+		if _, _, err := f.load(i); err != nil {
+			return nil, fmt.Errorf("%s: %w; nothing was sent", name, err)
+		}
+	}
+	return f, nil
+}
+
+func (f *Files) list(path string, stdin io.Reader) (err error) {
+	if path == "-" {
+		if f.Names = append(f.Names, path); f.piped[path] == nil {
+			f.piped[path], err = soap.ReadAll(stdin, -1, message.MaxSize)
+		}
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		if f.Names = append(f.Names, path); !info.Mode().IsRegular() {
+			f.piped[path], err = readFile(path)
+		}
+		return err
+	}
+	return fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", path, err)
+		case name != "." && strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case !entry.IsDir():
+			name = filepath.Join(path, name)
+			if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+				return cmp.Or(err, fmt.Errorf("%s is not a plain file", name))
+			}
+			f.Names = append(f.Names, name)
+		}
+		return nil
+	})
+}
+
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return soap.ReadAll(file, -1, message.MaxSize)
+}
+
+// load returns a file's message, as the API takes it and as it will be stored.
+func (f *Files) load(i int) (j api.Message, m *message.Message, err error) {
+	name := f.Names[i]
+	data, piped := f.piped[name]
+	if !piped {
+		if data, err = readFile(name); err != nil {
+			return j, nil, err
+		}
+	}
+	j = f.header
+	if err = setBody(&j, name, data); err == nil {
+		m, err = j.Parse()
+	}
+	if err == nil {
+		err = m.Check()
+	}
+	return j, m, err
+}
+
+// setBody sends XML as the content of a SOAP Body, which has no declaration and no envelope of its own.
+func setBody(j *api.Message, name string, data []byte) error {
+	contentType := cmp.Or(j.ContentType, guessType(name, data))
+	if err := j.SetRawBody(data, contentType); err != nil || j.Text == nil || !soap.MediaType(contentType).IsXML() {
+		return err
+	}
+	xml, err := soap.ParseFragment([]byte(*j.Text))
+	if err != nil {
+		return fmt.Errorf("it is not well-formed XML: %w", err)
+	}
+	j.Text = new(string(xml.Content))
+	if env, err := soap.Parse(xml.Content); err == nil {
+		body := wire.ReadBody(env)
+		if j.Text, j.SOAPAction = nil, cmp.Or(j.SOAPAction, body.Action); body.Data != nil {
+			j.Text = new(string(body.Data))
+		}
+		for _, block := range body.Blocks {
+			j.SOAPHeaders = append(j.SOAPHeaders, string(block))
+		}
+	}
+	return nil
+}
+
+// guessType does not ask the system's tables, so that a file is sent the same from every machine.
+func guessType(name string, data []byte) string {
+	text, _ := soap.ToUTF8(data[:min(len(data), 256)], "utf-8")
+	switch extension := strings.ToLower(filepath.Ext(name)); {
+	case extension == ".xml" || strings.HasPrefix(string(text), "<?xml") || extension == "" && strings.HasPrefix(strings.TrimSpace(string(text)), "<"):
+		return "text/xml"
+	case !utf8.Valid(data) || strings.ContainsRune(string(text), 0):
+		return "application/octet-stream"
+	case extension == ".json":
+		return "application/json"
+	}
+	return "text/plain"
+}
