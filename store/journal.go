@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"wsrgate/store/codec"
 	"wsrgate/store/engine"
 )
@@ -22,9 +24,13 @@ func (s *Step) Code(c *codec.Coder) {
 func (l *Lease) Journal(step Step, e Event) {
 	l.queue.tx.save(key(keyStep, l.Serial, l.steps), &step)
 	l.steps++
+	l.FailedAt = time.Time{} // an earlier step's failure says nothing of the next one's
 	l.queue.record(l.Record, e)
 	l.queue.rewrite(l.at, l.Record)
 }
+
+// HasSteps reports whether some of the work on the message has been committed.
+func (r *Record) HasSteps() bool { return r.steps > 0 }
 
 // Steps returns the steps that a message had when it was taken.
 func (s *Store) Steps(d *Delivery) ([]Step, error) {

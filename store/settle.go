@@ -33,6 +33,9 @@ func (l *Lease) Remove(last Event) { l.queue.remove(l.at, l.Record, last) }
 // Extend has the lease end after so long from now.
 func (l *Lease) Extend(length time.Duration) { l.queue.lease(l.at, l.Record, length) }
 
+// Waiting is the event of a message that was put back through no failure, of its own or of its service.
+const Waiting EventKind = "waiting"
+
 // A Rollback says why, and for how long, a message goes back to its queue.
 type Rollback struct {
 	Event // with no Kind, history gets no entry
@@ -50,8 +53,14 @@ func (l *Lease) Release(r Rollback) (dead bool) {
 	if r.Free {
 		l.Spent--
 	}
-	if r.Kind == Failed {
+	switch r.Kind {
+	case Failed:
 		l.FailedAt, l.LastError = l.queue.tx.now, clip(r.Detail)
+	case Waiting:
+		if l.LastError == clip(r.Detail) {
+			r.Kind = "" // history has it already
+		}
+		l.LastError = clip(r.Detail)
 	}
 	if r.Kind != "" {
 		l.queue.record(l.Record, r.Event)

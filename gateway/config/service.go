@@ -2,14 +2,24 @@ package config
 
 import (
 	"cmp"
+	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // A Service is something that a queue's messages are dispatched to. It has exactly one adapter.
 type Service struct {
-	SOAP  *SOAPService  `yaml:"soap"`
-	Queue *QueueService `yaml:"queue"`
+	SOAP    *SOAPService   `yaml:"soap"`
+	Bean    *BeanService   `yaml:"bean"`
+	HTTP    *HTTPService   `yaml:"http"`
+	Queue   *QueueService  `yaml:"queue"`
+	SQL     *SQLService    `yaml:"sql"`
+	Process *Process       `yaml:"process"`
+	Custom  *CustomService `yaml:"custom"`
 
 	Timeout     Duration `yaml:"timeout"`
 	Concurrency int      `yaml:"concurrency"`
@@ -22,6 +32,39 @@ type SOAPService struct {
 	Port    string  `yaml:"port"` // in the WSDL; the first by default
 	Version Version `yaml:"version"`
 	Action  string  `yaml:"action"`
+}
+
+// A BeanService is a session bean, reached at its RPC-style SOAP endpoint.
+type BeanService struct {
+	SOAPService `yaml:",inline"`
+	// Namespace is that of the methods' elements, where no WSDL gives it.
+	Namespace string `yaml:"namespace"`
+}
+
+// An HTTPService takes any payload as the body of a request.
+type HTTPService struct {
+	Remote        `yaml:",inline"`
+	Method        string             `yaml:"method"`
+	ContentType   string             `yaml:"content_type"` // in place of the message's own
+	Headers       map[string]string  `yaml:"headers"`
+	SecretHeaders map[string]*Secret `yaml:"secret_headers"`
+	// Faults are the statuses that count as user-defined exceptions.
+	Faults []int `yaml:"faults"`
+}
+
+// An SQLService is asynchronous: it puts each request in a PostgreSQL table.
+type SQLService struct {
+	URL      string `yaml:"url"`
+	Password Secret `yaml:"password"`
+	Table    string `yaml:"table"`
+}
+
+// A CustomService has its adapter in the Go program that embeds the gateway.
+type CustomService struct {
+	Adapter  string            `yaml:"adapter"`
+	Settings map[string]string `yaml:"settings"`
+	// Opener is set by service.Plug, in a type that this package cannot import.
+	Opener any `yaml:"-"`
 }
 
 // A QueueService is asynchronous: it puts each request in a queue. With a URL
@@ -44,18 +87,41 @@ func (c *checker) checkService(p place, name string, s *Service) {
 	s.Timeout = cmp.Or(s.Timeout, Duration(defaultTimeout))
 	c.positive(p.at("concurrency"), &s.Concurrency, defaultConcurrency, 1024)
 
-	var kinds []string
+	c.exactlyOne(p, "a service",
+		choice{"soap", s.SOAP != nil, func(p place) { c.checkSOAP(p, s.SOAP) }},
+		choice{"bean", s.Bean != nil, func(p place) {
+			if c.checkSOAP(p, &s.Bean.SOAPService); (s.Bean.WSDL == "") == (s.Bean.Namespace == "") {
+				c.failf(p, "a bean needs either its wsdl, or the namespace of its methods")
+			}
+		}},
+		choice{"http", s.HTTP != nil, func(p place) { c.checkHTTP(p, s.HTTP) }},
+		choice{"queue", s.Queue != nil, func(p place) { c.checkQueueService(p, s.Queue) }},
+		choice{"sql", s.SQL != nil, func(p place) { c.checkSQL(p, s.SQL) }},
+		choice{"process", s.Process != nil, func(p place) {
+			c.checkProcess(p, s.Process)
+			c.checkCycles(p, name) // found at the last of its processes to be checked
+		}},
+		choice{"custom", s.Custom != nil, func(p place) { c.checkName(p.at("adapter"), s.Custom.Adapter) }})
+}
+
+// A choice is one of several keys that exclude each other.
+type choice struct {
+	key   string
+	isSet bool
+	check func(place)
+}
+
+func (c *checker) exactlyOne(p place, what string, choices ...choice) {
+	var keys []string
 	given := 0
-	adapter := func(kind string, isSet bool, check func(place)) {
-		if kinds = append(kinds, kind); isSet {
+	for _, choice := range choices {
+		if keys = append(keys, choice.key); choice.isSet {
 			given++
-			check(p.at(kind))
+			choice.check(p.at(choice.key))
 		}
 	}
-	adapter("soap", s.SOAP != nil, func(p place) { c.checkSOAP(p, s.SOAP) })
-	adapter("queue", s.Queue != nil, func(p place) { c.checkQueueService(p, s.Queue) })
 	if given != 1 {
-		c.failf(p, "a service needs exactly one of %s", strings.Join(kinds, ", "))
+		c.failf(p, "%s needs exactly one of %s", what, strings.Join(keys, ", "))
 	}
 }
 
@@ -81,5 +147,44 @@ func (c *checker) checkQueueService(p place, s *QueueService) {
 		c.failf(p, "give either the name of a queue, or the url of a peer with its transfer settings")
 	default:
 		c.checkDestination(p.at("name"), s.Name)
+	}
+}
+
+func (c *checker) checkHTTP(p place, s *HTTPService) {
+	c.checkRemote(p, &s.Remote)
+	s.Method = strings.ToUpper(s.Method)
+	c.oneOf(p.at("method"), &s.Method, http.MethodPost, http.MethodPut, http.MethodPatch)
+	checkHeader := func(p place, name, value string) {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			c.failf(p, "this cannot be sent as an HTTP header")
+		}
+	}
+	checkHeader(p.at("content_type"), "Content-Type", s.ContentType)
+	for name, value := range s.Headers {
+		checkHeader(p.at("headers", name), name, value)
+	}
+	for name, secret := range entries(s.SecretHeaders) {
+		c.readSecret(p.at("secret_headers", name), secret)
+		checkHeader(p.at("secret_headers", name), name, secret.Value())
+	}
+	for _, status := range s.Faults {
+		if status < 400 || status > 599 {
+			c.failf(p.at("faults"), "%d is not a status from 400 to 599", status)
+		}
+	}
+}
+
+// validTable leaves room, in PostgreSQL's 63 bytes, for the suffix of the table of keys.
+var validTable = regexp.MustCompile(`^(\w{1,63}\.)?\w{1,58}$`)
+
+func (c *checker) checkSQL(p place, s *SQLService) {
+	if u, err := url.Parse(s.URL); err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
+		c.failf(p.at("url"), "a URL such as postgres://user@host/database is needed")
+	} else if _, has := u.User.Password(); has || u.Query().Has("password") {
+		c.failf(p.at("url"), "a password does not belong in a URL: use password")
+	}
+	c.readSecret(p.at("password"), &s.Password)
+	if !validTable.MatchString(s.Table) {
+		c.failf(p.at("table"), "%q is not a table or schema.table, of up to 58 ASCII letters, digits and _", s.Table)
 	}
 }

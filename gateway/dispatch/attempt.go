@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,34 +18,53 @@ import (
 type attempt struct {
 	*lane
 	*store.Delivery
-	probe   bool
-	replyTo string
+	probe bool
+	// draining ends when the dispatcher is told to stop.
+	draining context.Context
+
+	replyTo  string
+	caller   store.Caller
+	journal  map[string][]byte // the steps that earlier attempts committed
+	advanced atomic.Bool       // this one has committed a step
 }
 
-var errTooManyHops = fmt.Errorf("it has been passed on %d times, which looks like a loop", message.MaxHops)
+// A settlement is the transaction that ends an attempt.
+type settlement func(*store.Tx, *store.Lease) error
+
+var (
+	errTooManyHops = fmt.Errorf("it has been passed on %d times, which looks like a loop", message.MaxHops)
+	errAborted     = errors.New("the gateway stopped during the call")
+	errLeaseLost   = errors.New("the lease ended during the call")
+)
 
 func (a *attempt) run(ctx context.Context) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a.keepLease(ctx, cancel)
+	a.caller = a.ParseCaller()
 	response, err := a.call(ctx)
-	var settle func(*store.Tx, *store.Lease) error
+	var settle settlement
 	if err == nil {
 		settle, err = a.completion(response)
 	}
 	if err != nil {
-		settle = a.rollback(ctx, err)
-	} else {
-		a.noteAnswer(nil)
+		settle = a.rollback(err)
 	}
 	a.target.health.leave(1, a.probe)
-	err = a.store.Update(func(tx *store.Tx) error {
+	if err := a.commit(settle); err != nil {
+		a.logger().Error("the end of a call was not stored; the message will be dispatched again", zap.Error(err))
+	}
+}
+
+// commit does something to the message, if it is still ours.
+func (a *attempt) commit(do settlement) error {
+	return a.store.Update(func(tx *store.Tx) error {
 		lease, err := tx.Lease(a.Receipt)
 		if err != nil {
 			return err
 		}
-		return settle(tx, lease)
+		return do(tx, lease)
 	})
-	if err != nil {
-		a.logger().Error("the end of a call was not stored; the message will be dispatched again", zap.Error(err))
-	}
 }
 
 func (a *attempt) logger() *zap.Logger {
@@ -53,9 +73,12 @@ func (a *attempt) logger() *zap.Logger {
 
 // call checks all that can be known to fail before it troubles the service.
 func (a *attempt) call(ctx context.Context) (*service.Response, error) {
+	if err := a.checkCaller(); err != nil {
+		return nil, err
+	}
 	switch name := a.serviceOf(&a.Record); {
 	case a.Hops >= message.MaxHops:
-		return nil, errTooManyHops
+		return nil, &service.Failure{Err: errTooManyHops}
 	case name == "":
 		return nil, service.Unfitf("it has no %s property, and its queue has no default service", message.PropServiceName)
 	case a.target.adapter == nil:
@@ -70,29 +93,30 @@ func (a *attempt) call(ctx context.Context) (*service.Response, error) {
 			return nil, service.Unfitf("its reply has nowhere to go: %w", err)
 		}
 	}
-	if err := a.store.LoadBodies(a.Delivery); err != nil || a.Body == nil {
-		return nil, a.wait(fmt.Sprint("its body could not be read: ", err))
+	if err := errors.Join(a.store.LoadBodies(a.Delivery), a.readJournal()); err != nil || a.Body == nil {
+		return nil, a.wait(fmt.Sprint("it could not be read: ", err))
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.target.timeout)
-	defer cancel()
-	a.keepLease(ctx, cancel)
-	response, err := a.target.adapter.Call(ctx, &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within the timeout of %v", a.target.timeout)
-	}
-	return response, err
+	return a.ask(ctx, a.target, a.probe, &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Host: host{attempt: a}})
 }
 
 func (a *attempt) wait(reason string) error {
 	return &service.Wait{Until: time.Now().Add(a.pace().After(a.Deliveries)), Reason: reason}
 }
 
+// lastFailure returns when the step that is now due last failed, or zero.
+func (a *attempt) lastFailure() time.Time {
+	if a.advanced.Load() {
+		return time.Time{}
+	}
+	return a.FailedAt
+}
+
 // keepLease renews the lease until ctx ends, so that no second call overlaps a slow one. If the lease is lost it ends the call.
-func (a *attempt) keepLease(ctx context.Context, lost context.CancelFunc) {
-	timer := time.AfterFunc(leaseLength/3, func() {
-		err := a.store.Settle([]store.Receipt{a.Receipt}, func(l *store.Lease) { l.Extend(leaseLength) })
+func (a *attempt) keepLease(ctx context.Context, lost context.CancelCauseFunc) {
+	timer := time.AfterFunc(a.leaseLength/3, func() {
+		err := a.store.Settle([]store.Receipt{a.Receipt}, func(l *store.Lease) { l.Extend(a.leaseLength) })
 		if errors.Is(err, store.ErrStale) {
-			lost()
+			lost(errLeaseLost)
 		} else if ctx.Err() == nil {
 			a.keepLease(ctx, lost)
 		}
@@ -100,50 +124,36 @@ func (a *attempt) keepLease(ctx context.Context, lost context.CancelFunc) {
 	context.AfterFunc(ctx, func() { timer.Stop() })
 }
 
-func (a *attempt) noteAnswer(failure error) {
-	if a.target.health.answered(failure) {
-		a.logger().Info("the service answers again")
-	}
-}
-
 // rollback decides what an error costs the message.
-func (a *attempt) rollback(ctx context.Context, err error) func(*store.Tx, *store.Lease) error {
+func (a *attempt) rollback(err error) settlement {
 	back := store.Rollback{
 		Event: store.Event{Kind: store.Failed, Service: a.serviceOf(&a.Record), Detail: err.Error()},
 		Delay: a.retry.After(a.Spent),
 	}
-	failure, isFailure := errors.AsType[*service.Failure](err)
+	quiet, isSilence := errors.AsType[*silence](err)
 	wait, isWait := errors.AsType[*service.Wait](err)
 	switch {
+	case isWait:
+		back.Kind, back.Free, back.Delay = store.Waiting, true, time.Until(wait.Until)
+	case isSilence && errors.Is(quiet.error, errAborted) && (!a.caller.Once || a.hasBegun()):
+		back.Kind, back.Free, back.Delay = store.Waiting, true, 0
+	case a.caller.Once:
+		return a.giveUp(err)
 	case errors.Is(err, errTooManyHops):
-		return func(_ *store.Tx, l *store.Lease) error {
+		return func(tx *store.Tx, l *store.Lease) error {
 			l.Kill(store.Death{Reason: store.HopLimit, Detail: err.Error()})
+			a.tellCaller(tx, finalAnswer(err))
 			return nil
 		}
-	case isWait:
-		if back.Free, back.Delay = true, time.Until(wait.Until); wait.Reason == a.LastError {
-			back.Kind = "" // history has it already
-		}
-	case isFailure:
-		if failure.Fault != nil {
-			a.noteAnswer(err)
-		}
-	case ctx.Err() != nil:
-		back.Free, back.Delay, back.Detail = true, 0, "the gateway stopped during the call"
+	case isSilence && !quiet.ownFault:
+		back.Free, back.Delay = true, a.pace().First
 	default:
-		ownFault, wentDown := a.target.health.silent(err, a.FailedAt, a.probe, a.pace())
-		if !ownFault {
-			back.Free, back.Delay = true, a.pace().First
-		}
-		if wentDown {
-			a.logger().Warn("the service gave no answer; its messages wait while it is probed", zap.Error(err))
-		}
-	}
-	if !back.Free {
 		a.logger().Warn("a call failed, and was rolled back", zap.Int("delivery", a.Spent), zap.Error(err))
 	}
-	return func(_ *store.Tx, l *store.Lease) error {
-		l.Release(back)
+	return func(tx *store.Tx, l *store.Lease) error {
+		if dead := l.Release(back); dead && a.caller.Note != "" {
+			a.tellCaller(tx, finalAnswer(err))
+		}
 		return nil
 	}
 }

@@ -23,34 +23,36 @@ import (
 	"wsrgate/store/message"
 )
 
-// drainTime is how long calls under way get to finish when the dispatcher stops.
-const drainTime = 20 * time.Second
-
 // A Dispatcher serves every dispatched queue.
 type Dispatcher struct {
 	store   *store.Store
 	log     *zap.Logger
 	targets map[string]*target
 	lanes   []*lane
-}
 
-// A target is a service, with what we know of its state.
-type target struct {
-	name    string
-	adapter service.Adapter
-	timeout time.Duration
-	health  *health
+	// leaseLength is short, so that another node soon takes over from a dead one. A slow call renews it.
+	leaseLength time.Duration
+	// drainTime is how long calls under way get to finish when the dispatcher stops.
+	drainTime time.Duration
 }
 
 // New prepares the services and their lanes. It calls none until Run.
-func New(s *store.Store, c *config.Config, log *zap.Logger) (*Dispatcher, error) {
-	d := &Dispatcher{store: s, log: log, targets: map[string]*target{}}
+func New(s *store.Store, c *config.Config, log *zap.Logger) (_ *Dispatcher, err error) {
+	d := &Dispatcher{store: s, log: log, targets: map[string]*target{}, leaseLength: 15 * time.Second, drainTime: 20 * time.Second}
+	defer func() {
+		if err != nil {
+			d.closeAdapters()
+		}
+	}()
 	for name, settings := range c.Services {
 		adapter, err := service.New(settings)
 		if err != nil {
 			return nil, fmt.Errorf("service %s: %w", name, err)
 		}
 		d.targets[name] = &target{name: name, adapter: adapter, timeout: settings.Timeout.Std(), health: newHealth(settings.Concurrency)}
+		if settings.Process != nil {
+			d.targets[name].timeout = 0
+		}
 	}
 	// Messages for no known service have a lane too, in which each attempt fails.
 	unknown := &target{health: newHealth(16)}
@@ -60,7 +62,6 @@ func New(s *store.Store, c *config.Config, log *zap.Logger) (*Dispatcher, error)
 		}
 		for _, t := range append(slices.Collect(maps.Values(d.targets)), unknown) {
 			l := &lane{Dispatcher: d, queue: name, defaults: q.Dispatch, retry: q.Retry.Backoff(), target: t}
-			var err error
 			l.cursor, err = s.Cursor(name, func(r *store.Record) bool {
 				return cmp.Or(d.targets[l.serviceOf(r)], unknown) == t && (r.Service != "" || q.Dispatch.Selector.Compiled.Match(&r.Header))
 			})
@@ -75,8 +76,8 @@ func New(s *store.Store, c *config.Config, log *zap.Logger) (*Dispatcher, error)
 
 // Run dispatches until ctx ends, and then until the calls under way have.
 func (d *Dispatcher) Run(ctx context.Context) {
-	calls, abort := context.WithCancel(context.WithoutCancel(ctx))
-	defer abort()
+	calls, abort := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abort(nil)
 	var running sync.WaitGroup
 	for _, l := range d.lanes {
 		running.Go(func() { l.run(ctx, calls, &running) })
@@ -88,8 +89,12 @@ func (d *Dispatcher) Run(ctx context.Context) {
 			_ = d.readStopped() // another node may have stopped one; a failing store is reported by the lanes
 		}
 	}
-	defer time.AfterFunc(drainTime, abort).Stop()
+	defer time.AfterFunc(d.drainTime, func() { abort(errAborted) }).Stop()
 	running.Wait()
+	d.closeAdapters()
+}
+
+func (d *Dispatcher) closeAdapters() {
 	for _, t := range d.targets {
 		t.adapter.Close()
 	}
@@ -125,6 +130,14 @@ func (d *Dispatcher) SetStopped(name string, stopped bool) error {
 	})
 }
 
+// Adapter returns a service's adapter, or nil. It is for asking about the service: calls go through a queue.
+func (d *Dispatcher) Adapter(name string) service.Adapter {
+	if t := d.targets[name]; t != nil {
+		return t.adapter
+	}
+	return nil
+}
+
 // Services returns each service's state, by name.
 func (d *Dispatcher) Services() []Status {
 	var all []Status
@@ -146,7 +159,10 @@ func (l *lane) serviceOf(r *store.Record) string {
 
 // replyQueueOf returns the queue that a message's reply is for, or "".
 func (l *lane) replyQueueOf(r *store.Record) string {
-	if r.IsReply {
+	switch {
+	case r.Service != "":
+		return "" // its caller gets the answer, or wants none
+	case r.IsReply:
 		return l.defaults.ReplyTo
 	}
 	return cmp.Or(r.ReplyQueue(), l.defaults.ReplyTo)

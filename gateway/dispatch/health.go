@@ -2,6 +2,8 @@ package dispatch
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -49,15 +51,18 @@ func (h *health) status() Status {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	s := h.Status
+	s.State = h.state()
+	return s
+}
+
+func (h *health) state() State {
 	switch {
 	case h.stopped:
-		s.State = Stopped
+		return Stopped
 	case h.silences > 0:
-		s.State = Down
-	default:
-		s.State = Up
+		return Down
 	}
-	return s
+	return Up
 }
 
 // change runs f under the lock, and wakes the lanes that wait.
@@ -84,33 +89,65 @@ func (h *health) syncStopped(stored func() (bool, error)) error {
 // admit waits until the service may be called, and takes every free place: just one if it is a probe.
 func (h *health) admit(ctx context.Context) (places int, probe bool, err error) {
 	for ctx.Err() == nil {
-		var probeDue <-chan time.Time
-		h.mu.Lock()
-		switch free := h.Concurrency - h.Active; {
-		case h.stopped || free == 0:
-		case h.silences == 0:
-			places = free
-		case h.probing:
-		case time.Now().Before(h.nextProbe):
-			probeDue = time.After(time.Until(h.nextProbe))
-		default:
-			places, probe, h.probing = 1, true, true
+		v := h.try(math.MaxInt)
+		if v.places > 0 {
+			return v.places, v.probe, nil
 		}
-		if h.Active += places; h.changed == nil {
-			h.changed = make(chan struct{})
-		}
-		changed := h.changed
-		h.mu.Unlock()
-		if places > 0 {
-			return places, probe, nil
-		}
-		select {
-		case <-ctx.Done():
-		case <-changed:
-		case <-probeDue:
-		}
+		v.await(ctx)
 	}
 	return 0, false, ctx.Err()
+}
+
+// enter takes one place for a process. It waits for a service that is busy, but not for one that is stopped or down.
+func (h *health) enter(ctx context.Context) (probe bool, err error) {
+	for ctx.Err() == nil {
+		v := h.try(1)
+		switch {
+		case v.places > 0:
+			return v.probe, nil
+		case v.state != Up:
+			return false, fmt.Errorf("the service is %s", v.state)
+		}
+		v.await(ctx)
+	}
+	return false, ctx.Err()
+}
+
+// A verdict is some places, or what to wait for.
+type verdict struct {
+	places   int
+	probe    bool
+	state    State
+	changed  <-chan struct{}
+	probeDue <-chan time.Time
+}
+
+func (h *health) try(wanted int) (v verdict) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch free := h.Concurrency - h.Active; {
+	case h.stopped || free == 0:
+	case h.silences == 0:
+		v.places = min(free, wanted)
+	case h.probing:
+	case time.Now().Before(h.nextProbe):
+		v.probeDue = time.After(time.Until(h.nextProbe))
+	default:
+		v.places, v.probe, h.probing = 1, true, true
+	}
+	if h.Active += v.places; h.changed == nil {
+		h.changed = make(chan struct{})
+	}
+	v.state, v.changed = h.state(), h.changed
+	return v
+}
+
+func (v verdict) await(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-v.changed:
+	case <-v.probeDue:
+	}
 }
 
 func (h *health) leave(places int, probe bool) {

@@ -11,9 +11,6 @@ import (
 	"wsrgate/store"
 )
 
-// leaseLength is short, so that another node soon takes over from a dead one. A slow call renews it.
-const leaseLength = 15 * time.Second
-
 // A lane is one queue's messages for one service. Each has its own cursor, so none waits for another.
 type lane struct {
 	*Dispatcher
@@ -40,7 +37,7 @@ func (l *lane) run(ctx, calls context.Context, running *sync.WaitGroup) {
 			if probe {
 				lastProbe = d.Receipt.Position
 			}
-			a := &attempt{lane: l, Delivery: d, probe: probe}
+			a := &attempt{lane: l, Delivery: d, probe: probe, draining: ctx}
 			running.Go(func() { a.run(calls) })
 		}
 	}
@@ -55,7 +52,7 @@ func (l *lane) take(ctx context.Context, lastProbe store.Position) (taken []*sto
 	if err != nil {
 		return nil, false, err
 	}
-	o := store.TakeOptions{Max: places, Lease: leaseLength, Holder: store.Worker}
+	o := store.TakeOptions{Max: places, Lease: l.leaseLength, Holder: store.Worker}
 	if probe {
 		o.After = lastProbe // a different message each time, in case the last was to blame
 	}

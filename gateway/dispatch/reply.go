@@ -14,62 +14,84 @@ import (
 
 // completion prepares the commit that ends a request, by Cosminexus's Table 5-22:
 // a synchronous service's answer goes to the reply queue, and an asynchronous service has none.
-func (a *attempt) completion(response *service.Response) (func(*store.Tx, *store.Lease) error, error) {
+func (a *attempt) completion(response *service.Response) (settlement, error) {
 	event := store.Event{Kind: store.Completed, Service: a.target.name, Detail: string(response.Outcome)}
-	origin := store.Origin{User: a.User, Trace: a.Trace}
 	var destination string
-	var next *message.Message
+	var draft *store.Draft
+	var answer []byte
+	var err error
 	switch {
 	case response.Forward != "":
-		if err := cmp.Or(a.store.Accepts(response.Forward), a.store.Health()); err != nil {
-			return nil, err // as good as an outage: its messages wait
-		}
-		destination, next, event.Kind, event.Detail = response.Forward, forwarded(a.Message()), store.Forwarded, "the request"
-		origin.Group = a.Group
+		destination, event.Kind, event.Detail = response.Forward, store.Forwarded, "the request"
+		draft, err = a.draft(forwarded(a.Message()), store.Origin{Group: a.Group, IsReply: a.IsReply}, destination)
 	case a.replyTo != "":
-		destination, next, event.Kind = a.replyTo, reply(&a.Header, response), store.Replied
-		origin.IsReply = true
+		destination, event.Kind = a.replyTo, store.Replied
+		draft, err = a.draft(reply(&a.Header, response), store.Origin{IsReply: true}, destination)
+	case a.caller.Note != "":
+		event.Kind, event.Detail = store.Replied, event.Detail+" went to the caller"
 	case a.target.adapter.Synchronous() && response.Outcome != service.Empty:
 		event.Detail += ", dropped because no reply queue was named"
 		a.logger().Warn("KDEC00031-W the response was dropped, because the request named no reply queue",
 			zap.String("outcome", string(response.Outcome)))
 	}
-	var draft *store.Draft
-	if next != nil {
-		var err error
-		if draft, err = store.NewDraft(next, origin, "from "+a.ID+" by "+a.target.name); err != nil {
-			return nil, service.Unfitf("the answer cannot be stored: %w", err)
-		}
-		a.store.Address(draft, destination)
+	if a.caller.Note != "" {
+		answer = encode(response)
 	}
 	return func(tx *store.Tx, l *store.Lease) error {
 		last := event
 		if draft != nil {
-			// There was room before the call. Going a little over is better than losing the answer.
-			placed, err := tx.Force(destination, draft)
-			if err != nil {
-				return err
+			put := tx.Force // there was room before the call, and going a little over is better than losing the answer
+			if response.Forward != "" {
+				put = tx.Put
+			}
+			placed, err := put(destination, draft)
+			if err != nil { // and nothing was put
+				return a.rollback(a.wait(err.Error()))(tx, l)
 			}
 			last.Detail += " went to " + destination + " as " + placed.ID
 		}
+		a.tellCaller(tx, answer)
 		l.Remove(last)
 		return nil
-	}, nil
+	}, err
+}
+
+// draft prepares a message that comes of this one.
+func (a *attempt) draft(m *message.Message, origin store.Origin, destination string) (*store.Draft, error) {
+	origin.User, origin.Trace = a.User, a.Trace
+	draft, err := store.NewDraft(m, origin, "from "+a.ID+" by "+a.target.name)
+	if err != nil {
+		return nil, service.Unfitf("the message for %s cannot be stored: %w", destination, err)
+	}
+	a.store.Address(draft, destination)
+	return draft, nil
 }
 
 // forwarded returns a request as an asynchronous service gets it: without the properties that routed it here.
 func forwarded(m *message.Message) *message.Message {
+	if m.ReplyQueue() != m.ReplyTo {
+		m.ReplyTo = "" // it would take over, and the sender's right to that queue was never checked
+	}
 	m.Properties = m.Properties.Without(message.PropServiceName, message.PropReplyToQueue)
 	m.Hops++
 	return m
 }
 
-// reply returns the reply to a request. It inherits what a requester needs to match the two.
-func reply(request *message.Header, response *service.Response) *message.Message {
+// successor returns a new message with what a requester needs to match it to a request.
+func successor(request *message.Header, body message.Body) *message.Message {
 	m := message.New()
-	m.Body, m.Hops = response.Body, request.Hops+1
-	m.CorrelationID, m.ReplyTo, m.Type = cmp.Or(request.CorrelationID, request.ID), request.ReplyTo, request.Type
+	m.Body, m.Hops = body, request.Hops+1
+	m.CorrelationID, m.Type = cmp.Or(request.CorrelationID, request.ID), request.Type
 	m.Properties = slices.DeleteFunc(slices.Clone(request.Properties), func(p message.Field) bool { return !isInherited(p.Name) })
+	return m
+}
+
+// reply returns the reply to a request.
+func reply(request *message.Header, response *service.Response) *message.Message {
+	m := successor(request, response.Body)
+	if m.ReplyTo = request.ReplyTo; response.Outcome == service.Empty {
+		m.Body = message.Body{Blocks: m.Blocks}
+	}
 	messageType := "XML"
 	if m.BodyType == message.Bytes {
 		messageType = "Binary"

@@ -73,7 +73,22 @@ type Intake struct {
 	Read func() (*message.Message, error)
 	// Respond gives the Body that answers a message which has been stored. Without it, the exchange is one-way.
 	Respond func(store.Placed) ([]byte, error)
+
+	// Service is the service that the sender has addressed, and has the right to. Its right to Destination is then not asked.
+	Service string
+	// Caller is set, in place of Respond, if the sender waits for that service's answer.
+	Caller Caller
 }
+
+// A Caller is a sender who waits for an answer.
+type Caller interface {
+	// Origin returns the Origin.Caller of its message, which has this reliability header or none.
+	Origin(request *wsr.Request) string
+	// Answer ends the exchange, with some more header blocks. Placed is zero for a duplicate.
+	Answer(placed store.Placed, header []byte) error
+}
+
+func (in *Intake) isOneWay() bool { return in.Respond == nil && in.Caller == nil }
 
 // Take handles an envelope's reliability headers, stores its message, and answers the call.
 func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
@@ -96,7 +111,7 @@ func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
 	case heard && !hasPayload && env.Header(wire.Namespace, "Message") == nil:
 		return accepted(c, http.StatusAccepted)
 	}
-	draft, err := r.draft(c, in, "by SOAP")
+	draft, err := r.draft(c, in, nil)
 	if err != nil {
 		return err
 	}
@@ -107,19 +122,29 @@ func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
 	return respond(c, in, placed, nil)
 }
 
-func (r *Receiver) draft(c *route.Call, in Intake, via string) (*store.Draft, error) {
+func (r *Receiver) draft(c *route.Call, in Intake, request *wsr.Request) (*store.Draft, error) {
 	m, err := in.Read()
 	if err != nil {
 		return nil, route.BadRequest(err)
 	}
-	origin := c.Origin()
+	origin, via := c.Origin(), "by SOAP"
+	if request != nil {
+		via = request.MessageID.String()
+	}
+	if origin.Service = in.Service; in.Caller != nil {
+		origin.Caller = in.Caller.Origin(request)
+	}
 	// A reply that another gateway passes on must not be routed by what it inherited.
 	origin.IsReply = m.Hops > 0 && m.Properties.Get(message.PropOutcome) != message.Value{}
-	named := &m.Header
-	if origin.IsReply {
-		named = &message.Header{}
+	switch {
+	case origin.IsReply && in.Service == "":
+		err = c.User.MaySend(in.Destination, &message.Header{})
+	case in.Service == "":
+		err = c.User.MaySend(in.Destination, &m.Header)
+	case m.ReplyQueue() != "":
+		err = c.User.OnQueue(config.Send, m.ReplyQueue()) // a queue adapter would pass the name on
 	}
-	if err := c.User.MaySend(in.Destination, named); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	draft, err := store.NewDraft(m, origin, via)
@@ -129,6 +154,9 @@ func (r *Receiver) draft(c *route.Call, in Intake, via string) (*store.Draft, er
 // respond answers for a message that has been stored.
 func respond(c *route.Call, in Intake, placed store.Placed, replies []wsr.Reply) (err error) {
 	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, replies...)}
+	if in.Caller != nil {
+		return in.Caller.Answer(placed, out.Header)
+	}
 	if in.Respond != nil {
 		if out.Body, err = in.Respond(placed); err != nil {
 			return err

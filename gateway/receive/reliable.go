@@ -32,7 +32,7 @@ func (r *Receiver) takeReliable(c *route.Call, block *soap.Element, in Intake) e
 	var blame *soap.Fault
 	if invalid == nil {
 		var err error
-		if arrival.Draft, err = r.draft(c, in, request.MessageID.String()); errors.Is(err, auth.ErrForbidden) {
+		if arrival.Draft, err = r.draft(c, in, &request); errors.Is(err, auth.ErrForbidden) {
 			return err // no RM fault: the sender keeps the message until it has the right
 		} else if err != nil {
 			arrival.Invalid = &wsr.Fault{Code: wsr.PermanentProcessingFailure, Reason: err.Error()}
@@ -60,7 +60,7 @@ func (r *Receiver) takeReliable(c *route.Call, block *soap.Element, in Intake) e
 
 func (r *Receiver) acknowledge(c *route.Call, request *wsr.Request, in Intake, got *store.Reception) error {
 	ack, delivered := got.Reply, got.Acknowledged()
-	if !delivered && (request.Pattern == wsr.Response || in.Respond != nil) {
+	if !delivered && (request.Pattern == wsr.Response || !in.isOneWay()) {
 		ctx, cancel := context.WithTimeout(c.R.Context(), holdExchange)
 		defer cancel()
 		ack, delivered = r.store.AwaitTurn(ctx, c.User.Name, request.MessageID)
@@ -84,7 +84,7 @@ func (r *Receiver) publishFault(c *route.Call, request *wsr.Request, in Intake, 
 		r.callbacks.send(request.ReplyTo, c.Version, reply)
 	}
 	// A poll could never report a fault of identity: it is kept in no group.
-	if request.Pattern == wsr.Response || in.Respond != nil || request.Pattern == wsr.Poll && fault.Code == wsr.InvalidMessageID {
+	if request.Pattern == wsr.Response || !in.isOneWay() || request.Pattern == wsr.Poll && fault.Code == wsr.InvalidMessageID {
 		return writeFault(c, blame, reply)
 	}
 	r.log.Info("refused a reliable message", zap.Stringer("message", request.MessageID), zap.Error(fault))

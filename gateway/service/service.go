@@ -6,11 +6,16 @@ package service
 
 import (
 	"context"
+	"encoding/xml"
 	"fmt"
 	"time"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/process"
+	"wsrgate/soap"
+	"wsrgate/store/codec"
 	"wsrgate/store/message"
+	"wsrgate/wsdl"
 )
 
 // An Adapter calls one service. Calls overlap, up to the service's concurrency.
@@ -23,6 +28,14 @@ type Adapter interface {
 	Close()
 }
 
+// A Described adapter may have its service's WSDL.
+type Described interface {
+	// Description returns the WSDL, or nil if there is none.
+	Description(ctx context.Context) (*wsdl.Description, error)
+	// OneWay reports whether a request, whose payload has this root, is known to get no response.
+	OneWay(ctx context.Context, request *Request, root xml.Name) bool
+}
+
 // A Request is one attempt at one message.
 type Request struct {
 	*message.Message
@@ -30,6 +43,8 @@ type Request struct {
 	Key string
 	// Trace is the sender's W3C traceparent, or "".
 	Trace string
+	// Host lets a business process call other services, and remembers how far it has got.
+	Host process.Host
 }
 
 // Operation returns the operation that the request names, or "".
@@ -49,10 +64,24 @@ const (
 // A Response is the end of a request.
 type Response struct {
 	Outcome Outcome
-	Body    message.Body
+	// Body is the payload. That of an Empty answer reaches only a caller who waits, and has a ContentType if an envelope came.
+	Body message.Body
 	// Forward is a queue or a topic that gets the request, in the commit that removes it.
 	Forward string
 }
+
+// Code implements codec.Record.
+func (r *Response) Code(c *codec.Coder) {
+	codec.String(c, &r.Outcome)
+	r.Body.Code(c)
+}
+
+// FaultBody returns a fault of our own as a payload.
+func FaultBody(f *soap.Fault) message.Body {
+	return message.Body{BodyType: message.Text, ContentType: xmlType, Data: f.XML(soap.V11)}
+}
+
+const xmlType = "text/xml"
 
 // A Failure is an error that counts against the message's deliveries.
 type Failure struct {
@@ -75,10 +104,38 @@ type Wait struct {
 
 func (w *Wait) Error() string { return w.Reason }
 
-// New returns the adapter that a service's configuration describes.
-func New(s *config.Service) (Adapter, error) {
-	if s.SOAP != nil {
-		return newSOAP(s.SOAP, s.Concurrency)
+// An Opener makes a custom adapter from a service's settings.
+type Opener func(settings map[string]string) (Adapter, error)
+
+// Plug gives a configuration the Go code for its services that say `custom: {adapter: name}`.
+func Plug(c *config.Config, name string, open Opener) {
+	for _, s := range c.Services {
+		if s.Custom != nil && s.Custom.Adapter == name {
+			s.Custom.Opener = open
+		}
 	}
-	return queueAdapter(s.Queue.Name), nil
+}
+
+// New returns the adapter that a service's configuration describes. Ours connect to nothing before their first call.
+func New(s *config.Service) (Adapter, error) {
+	switch {
+	case s.SOAP != nil:
+		return newSOAP(s.SOAP, s.Concurrency)
+	case s.Bean != nil:
+		a, err := newSOAP(&s.Bean.SOAPService, s.Concurrency)
+		return &beanAdapter{a, s.Bean.Namespace}, err
+	case s.HTTP != nil:
+		return newHTTP(s.HTTP, s.Concurrency), nil
+	case s.Queue != nil:
+		return queueAdapter(s.Queue.Name), nil
+	case s.SQL != nil:
+		return newSQL(s.SQL, s.Concurrency)
+	case s.Process != nil:
+		return processAdapter{s.Process}, nil
+	}
+	open, ok := s.Custom.Opener.(Opener)
+	if !ok {
+		return nil, fmt.Errorf("this program has no custom adapter %q: it takes one of your own that calls service.Plug", s.Custom.Adapter)
+	}
+	return open(s.Custom.Settings)
 }

@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/wire"
@@ -22,8 +24,8 @@ type soapAdapter struct {
 	config   *config.SOAPService
 	endpoint *soap.Endpoint
 
-	mu       sync.Mutex
-	contract *contract
+	contract atomic.Pointer[contract]
+	loading  *semaphore.Weighted // a lock that a call can give up on
 }
 
 // A contract is what the configuration and the WSDL together say of a service.
@@ -35,7 +37,7 @@ type contract struct {
 }
 
 func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
-	a := &soapAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections)}
+	a := &soapAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections), loading: semaphore.NewWeighted(1)}
 	// A remote WSDL is read at the first call: its service may be down now.
 	if strings.Contains(c.WSDL, "://") {
 		return a, nil
@@ -48,10 +50,15 @@ func (a *soapAdapter) Synchronous() bool { return true }
 func (a *soapAdapter) Close()            { a.endpoint.Close() }
 
 func (a *soapAdapter) load(ctx context.Context) (*contract, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.contract != nil {
-		return a.contract, nil
+	if c := a.contract.Load(); c != nil {
+		return c, nil
+	}
+	if err := a.loading.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer a.loading.Release(1)
+	if c := a.contract.Load(); c != nil {
+		return c, nil
 	}
 	c := &contract{endpoint: a.endpoint, version: a.config.Version.Value}
 	if location := a.config.WSDL; location != "" {
@@ -70,8 +77,25 @@ func (a *soapAdapter) load(ctx context.Context) (*contract, error) {
 			c.version = c.port.Version
 		}
 	}
-	a.contract = c
+	a.contract.Store(c)
 	return c, nil
+}
+
+func (a *soapAdapter) Description(ctx context.Context) (*wsdl.Description, error) {
+	c, err := a.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.description, nil
+}
+
+func (a *soapAdapter) OneWay(ctx context.Context, request *Request, root xml.Name) bool {
+	c, err := a.load(ctx)
+	if err != nil {
+		return false
+	}
+	operation, _ := c.operation(request, root) // the call reports it
+	return operation != nil && operation.OneWay
 }
 
 func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
@@ -137,7 +161,8 @@ func judge(answer *soap.Answer, operation *wsdl.Operation) (*Response, error) {
 	case answer.Status/100 != 2:
 		return nil, fmt.Errorf("HTTP %d with an empty SOAP Body", answer.Status)
 	}
-	return &Response{Outcome: Empty}, nil
+	body.ContentType = xmlType
+	return &Response{Outcome: Empty, Body: body}, nil
 }
 
 // isUserFault reports whether a fault is one that the WSDL declares or, with no WSDL, has a detail of the application's own.

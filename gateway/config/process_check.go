@@ -1,0 +1,191 @@
+package config
+
+import (
+	"encoding/xml"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"wsrgate/gateway/process/expr"
+	"wsrgate/soap"
+)
+
+// A processChecker goes through one process in the order in which it is written.
+type processChecker struct {
+	*checker
+	process *Process
+	scope   expr.Scope
+	ids     map[string]bool
+	counts  map[string]int
+	inFlow  bool
+}
+
+func (c *checker) checkProcess(p place, process *Process) {
+	for prefix, space := range process.Namespaces {
+		if !soap.IsName(prefix) || space == "" {
+			c.failf(p.at("namespaces", prefix), "this is not a prefix with its namespace")
+		}
+	}
+	pc := &processChecker{
+		checker: c, process: process, ids: map[string]bool{}, counts: map[string]int{},
+		scope: expr.Scope{Namespaces: process.Namespaces, Variables: map[string]bool{}},
+	}
+	pc.steps(p.at("steps"), process.Steps)
+}
+
+// checkCycles refuses a process that leads back to itself, which would never end.
+func (c *checker) checkCycles(p place, name string) {
+	seen := map[string]bool{}
+	for pending := []string{name}; len(pending) > 0; pending = pending[1:] {
+		if s := c.Services[pending[0]]; s != nil && s.Process != nil && !seen[pending[0]] {
+			seen[pending[0]], pending = true, append(pending, s.Process.invokes...)
+			if slices.Contains(s.Process.invokes, name) {
+				c.failf(p, "it invokes itself, by way of %s", pending[0])
+			}
+		}
+	}
+}
+
+// items gives each of a list's items its place, and a value if it was written with none.
+func items[T any](p place, list []*T, check func(place, int, *T)) {
+	for i := range list {
+		if list[i] == nil {
+			list[i] = new(T)
+		}
+		check(p.at(strconv.Itoa(i)), i, list[i])
+	}
+}
+
+func (c *processChecker) steps(p place, steps []*Step) {
+	if len(steps) == 0 {
+		c.failf(p, "at least one step is needed")
+	}
+	items(p, steps, func(p place, _ int, s *Step) { c.step(p, s) })
+}
+
+func (c *processChecker) step(p place, s *Step) {
+	c.exactlyOne(p, "a step",
+		choice{"receive", s.Receive != "", func(p place) {
+			if c.declare(p, s.Receive); s != c.process.Steps[0] {
+				c.failf(p, "only a process's first step can be a receive")
+			}
+		}},
+		choice{"invoke", s.Invoke != nil, func(p place) { c.invoke(p, s) }},
+		choice{"assign", s.Assign != nil, func(p place) {
+			for name, value := range entries(s.Assign) {
+				c.compile(p.at(name), value, c.scope.Compile)
+			}
+			for name := range s.Assign {
+				c.declare(p.at(name), name)
+			}
+		}},
+		choice{"switch", s.Switch != nil, func(p place) {
+			items(p, s.Switch, func(p place, i int, b *Branch) { c.branch(p, b, i == len(s.Switch)-1) })
+		}},
+		choice{"while", s.While != nil, func(p place) { c.branch(p, s.While, false) }},
+		choice{"flow", s.Flow != nil, func(p place) { c.flow(p, s.Flow) }},
+		choice{"wait", s.Wait != nil, func(p place) {
+			if c.identify(p, s, "wait"); (s.Wait.For > 0) == (s.Wait.Until != nil) {
+				c.failf(p, "a wait needs exactly one of for, until")
+			}
+			c.compile(p.at("until"), s.Wait.Until, c.scope.Compile)
+		}},
+		choice{"throw", s.Throw != nil, func(p place) {
+			if c.compile(p.at("detail"), s.Throw.Detail, c.scope.Compile); s.Throw.Reason == "" {
+				c.failf(p, "a throw needs a reason")
+			}
+		}},
+		choice{"try", s.Try != nil, func(p place) { c.steps(p, s.Try) }},
+		choice{"reply", s.Reply != nil, func(p place) {
+			if c.compile(p, s.Reply, c.scope.Compile); c.inFlow {
+				c.failf(p, "a reply ends the process, so it cannot be inside a flow")
+			}
+		}})
+	if (s.Try == nil) != (len(s.Catch) == 0) {
+		c.failf(p, "try and catch go together")
+	}
+	if s.ID != "" && s.Invoke == nil && s.Wait == nil {
+		c.failf(p.at("id"), "only an invoke or a wait has an id")
+	}
+	items(p.at("catch"), s.Catch, func(p place, _ int, catch *Catch) { c.catch(p, catch) })
+}
+
+func (c *processChecker) invoke(p place, s *Step) {
+	target, known := c.Services[s.Invoke.Service]
+	if !known {
+		c.failf(p.at("service"), "there is no service %q", s.Invoke.Service)
+	}
+	c.process.invokes = append(c.process.invokes, s.Invoke.Service)
+	c.identify(p, s, s.Invoke.Service)
+	c.compile(p.at("input"), s.Invoke.Input, c.scope.Compile)
+	if s.Invoke.Output == "" {
+		return
+	}
+	if c.declare(p.at("output"), s.Invoke.Output); target != nil && (target.Queue != nil || target.SQL != nil) {
+		c.failf(p.at("output"), "the service %s is asynchronous, and gives none", s.Invoke.Service)
+	}
+}
+
+func (c *processChecker) identify(p place, s *Step, kind string) {
+	if s.ID == "" {
+		c.counts[kind]++
+		s.ID = fmt.Sprint(kind, ".", c.counts[kind])
+	} else {
+		c.checkName(p, s.ID)
+	}
+	if c.ids[s.ID] {
+		c.failf(p, "another step has the id %s", s.ID)
+	}
+	c.ids[s.ID] = true
+}
+
+func (c *processChecker) branch(p place, b *Branch, mayLackCondition bool) {
+	if c.compile(p.at("when"), b.When, c.scope.Condition); b.When == nil && !mayLackCondition {
+		c.failf(p, "when is needed, but in the last case of a switch")
+	}
+	c.steps(p.at("steps"), b.Steps)
+}
+
+// flow checks each branch by itself: none sees what another sets.
+func (c *processChecker) flow(p place, branches [][]*Step) {
+	before, after, inFlow := c.scope.Variables, maps.Clone(c.scope.Variables), c.inFlow
+	for i, steps := range branches {
+		c.scope.Variables, c.inFlow = maps.Clone(before), true
+		c.steps(p.at(strconv.Itoa(i)), steps)
+		maps.Copy(after, c.scope.Variables)
+	}
+	c.scope.Variables, c.inFlow = after, inFlow
+}
+
+func (c *processChecker) catch(p place, catch *Catch) {
+	catch.Name.Local = catch.Fault
+	if prefix, local, ok := strings.Cut(catch.Fault, ":"); ok {
+		if catch.Name = (xml.Name{Space: c.scope.Namespaces[prefix], Local: local}); catch.Name.Space == "" {
+			c.failf(p.at("fault"), "the prefix %q is not among the process's namespaces", prefix)
+		}
+	}
+	if catch.As != "" {
+		c.declare(p.at("as"), catch.As)
+	}
+	if catch.Steps != nil {
+		c.steps(p.at("steps"), catch.Steps)
+	}
+}
+
+func (c *processChecker) declare(p place, variable string) {
+	if c.scope.Variables[variable] = true; !expr.ValidName.MatchString(variable) {
+		c.failf(p, "%q is not a name for a variable: use letters, digits and _", variable)
+	}
+}
+
+func (c *processChecker) compile(p place, e *Expression, compile func(string) (expr.Expr, error)) {
+	if e == nil {
+		return
+	}
+	var err error
+	if e.compiled, err = compile(e.source); err != nil {
+		c.failf(p, "%v", err)
+	}
+}

@@ -1,0 +1,143 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"wsrgate/gateway/process"
+	"wsrgate/gateway/service"
+	"wsrgate/store"
+	"wsrgate/store/codec"
+	"wsrgate/store/message"
+)
+
+const (
+	// longWait is the longest that a process waits in memory. Beyond it the request goes back to its queue.
+	longWait = time.Second
+	// maxHoldOff is the longest that a process leaves between looks at a service that is stopped or down.
+	maxHoldOff = 30 * time.Second
+)
+
+// A host commits a process's steps to its request's journal.
+type host struct {
+	*attempt
+	// within names the step that invoked this process, if another did.
+	within string
+}
+
+func (a *attempt) readJournal() error {
+	steps, err := a.store.Steps(a.Delivery)
+	if len(steps) > 0 {
+		a.journal = make(map[string][]byte, len(steps))
+	}
+	for _, step := range steps {
+		a.journal[step.Name] = step.Result
+	}
+	return err
+}
+
+// Invoke implements process.Host.
+func (h host) Invoke(ctx context.Context, step, name, operation string, input message.Body) (process.Answer, error) {
+	step = h.within + "/" + step
+	response := &service.Response{}
+	var err error
+	if result, done := h.journal[step]; !done {
+		response, err = h.invoke(ctx, step, h.targets[name], h.request(step, operation, input))
+	} else if err = codec.Decode(result, response); err != nil {
+		err = service.Unfitf("the journal has something else under this id: %w", err)
+	}
+	if err != nil {
+		return process.Answer{}, fmt.Errorf("invoke %s: %w", step[1:], err)
+	}
+	if response.Outcome == service.Empty {
+		return process.Answer{}, nil
+	}
+	return process.Answer{Body: response.Body, IsFault: response.Outcome == service.UserFault}, nil
+}
+
+// request has what a reply would inherit, and nothing by which the sender could route it.
+func (h host) request(step, operation string, input message.Body) *service.Request {
+	m := successor(&h.Header, input)
+	m.Priority, m.Timestamp, m.OrderKey = h.Priority, h.Timestamp, h.OrderKey
+	m.Properties = m.Properties.Without(message.PropServiceName, message.PropOperationName)
+	if operation != "" {
+		m.Properties = m.Properties.With(message.PropOperationName, message.String(operation))
+	}
+	key := h.store.Key(h.Serial) + (&url.URL{Path: step}).EscapedPath()
+	return &service.Request{Message: m, Key: key, Trace: h.Trace, Host: host{h.attempt, step}}
+}
+
+func (h host) invoke(ctx context.Context, step string, t *target, request *service.Request) (*service.Response, error) {
+	probe, err := t.health.enter(h.draining)
+	if err != nil {
+		holdOff := store.Backoff{First: h.pace().First, Max: min(h.retry.Max, maxHoldOff)}.After(h.Deliveries)
+		if h.draining.Err() != nil {
+			holdOff, err = 0, errors.New("the gateway is stopping")
+		}
+		return nil, &service.Wait{Until: time.Now().Add(holdOff), Reason: err.Error()}
+	}
+	response, err := h.ask(ctx, t, probe, request)
+	t.health.leave(1, probe)
+	if err != nil {
+		return nil, err
+	}
+	var draft *store.Draft
+	if response.Forward != "" {
+		if draft, err = h.draft(request.Message, store.Origin{Group: h.Group}, response.Forward); err != nil {
+			return nil, err
+		}
+	}
+	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step[1:] + ": " + string(response.Outcome)}
+	return response, h.record(store.Step{Name: step, Result: encode(response)}, event, response.Forward, draft)
+}
+
+// record commits a step, along with the message that it puts if there is one.
+func (h host) record(step store.Step, event store.Event, destination string, draft *store.Draft) error {
+	err := h.commit(func(tx *store.Tx, l *store.Lease) error {
+		event := event
+		if draft != nil {
+			placed, err := tx.Put(destination, draft)
+			if err != nil {
+				return h.wait(err.Error())
+			}
+			event.Detail = step.Name[1:] + ": the input went to " + destination + " as " + placed.ID
+		}
+		l.Journal(step, event)
+		return nil
+	})
+	if _, isWait := errors.AsType[*service.Wait](err); err != nil && !isWait {
+		return &silence{error: fmt.Errorf("the step was not stored: %w", err)}
+	}
+	if err == nil {
+		h.advanced.Store(true)
+	}
+	return err
+}
+
+// Wait implements process.Host.
+func (h host) Wait(_ context.Context, step string, until time.Time) error {
+	step = h.within + "/" + step
+	stamp, done := h.journal[step]
+	if !done {
+		stamp = []byte(until.UTC().Format(time.RFC3339Nano))
+		event := store.Event{Kind: store.Stepped, Service: h.target.name, Detail: step[1:] + ": until " + string(stamp)}
+		if err := h.record(store.Step{Name: step, Result: stamp}, event, "", nil); err != nil {
+			return err
+		}
+	} else if err := until.UnmarshalText(stamp); err != nil {
+		return service.Unfitf("the journal has something else under the id %s", step[1:])
+	}
+	if left := time.Until(until); left <= 0 {
+		return nil
+	} else if left <= longWait {
+		select {
+		case <-time.After(left):
+			return nil
+		case <-h.draining.Done():
+		}
+	}
+	return &service.Wait{Until: until, Reason: step[1:] + " lasts until " + string(stamp)}
+}

@@ -1,0 +1,120 @@
+package reception
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"wsrgate/gateway/route"
+	"wsrgate/gateway/service"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store"
+	"wsrgate/store/codec"
+	"wsrgate/store/message"
+	"wsrgate/wsr"
+)
+
+const (
+	// maxMemory bounds how long an answer is kept for duplicates, whatever their ExpiryTime.
+	maxMemory = 14 * 24 * time.Hour
+	// handOver is how long a request that has not started gets, once the gateway is closing, for a new configuration to start it.
+	handOver = 2 * time.Second
+)
+
+// An exchange is one caller's wait for its answer.
+type exchange struct {
+	*Reception
+	ctx    context.Context // ends at the timeout, or when the caller hangs up
+	call   *route.Call
+	caller store.Caller
+}
+
+// Origin implements receive.Caller. All copies of a reliable message share one answer.
+func (e *exchange) Origin(request *wsr.Request) string {
+	e.caller = store.Caller{Note: rand.Text(), Once: request == nil}
+	e.caller.Until, _ = e.ctx.Deadline()
+	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
+		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
+		e.caller.Until = time.Now().Add(min(time.Until(request.Expiry), maxMemory) + wsr.Margin)
+	}
+	return e.Store.Spell(e.caller)
+}
+
+// Answer implements receive.Caller.
+func (e *exchange) Answer(placed store.Placed, header []byte) error {
+	response, err := e.await(placed)
+	if err != nil {
+		return err
+	}
+	v := e.call.Version
+	if response.Outcome == service.Empty && response.Body.ContentType == "" && header == nil {
+		e.call.W.WriteHeader(http.StatusAccepted)
+		return nil
+	}
+	body, status := response.Body, http.StatusOK
+	if response.Outcome == service.UserFault {
+		body, status = asFault(body, v)
+	}
+	out, _, err := wire.WritePayload(&body, v)
+	if err != nil { // what a SOAP Body cannot hold goes beside an empty one
+		out.Body, out.XOP = nil, false
+		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
+	}
+	out.Header = append(out.Header, header...)
+	return out.Respond(e.call.W, status)
+}
+
+// await returns the service's answer, or a fault that says what became of the request.
+func (e *exchange) await(placed store.Placed) (*service.Response, error) {
+	if e.caller.Note == "" {
+		return nil, soap.Clientf("this copy of the message cannot be read, and an earlier one was delivered")
+	}
+	soon, cancel := context.WithCancel(e.ctx)
+	defer cancel()
+	defer context.AfterFunc(e.Closing, func() { time.AfterFunc(handOver, cancel) })()
+	note, err := e.Store.AwaitNote(soon, store.NoteAnswer, e.caller.Note)
+	if err != nil && e.caller.Once {
+		if withdrawn, _ := e.Store.Withdraw(e.Config.Reception(), placed.Position, "withdrawn: its caller could wait no longer"); withdrawn {
+			return e.unanswered("the request was withdrawn before the service got it, and can safely be sent again"), nil
+		}
+		note, err = e.Store.AwaitNote(e.ctx, store.NoteAnswer, e.caller.Note) // it looks once, even after the timeout
+	}
+	switch {
+	case err == nil:
+		response := &service.Response{}
+		return response, codec.Decode(note, response)
+	case e.caller.Once:
+		return e.unanswered("the request " + placed.ID + " has been started, and its outcome is unknown"), nil
+	}
+	return e.unanswered("the request is stored and will be carried out; send the same message again for its answer"), nil
+}
+
+func (e *exchange) unanswered(fate string) *service.Response {
+	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
+	if e.ctx.Err() == nil {
+		cause = "the gateway is stopping"
+	}
+	return &service.Response{Outcome: service.UserFault, Body: service.FaultBody(soap.Serverf("%s; %s", cause, fate))}
+}
+
+// asFault returns an exception as a Fault in the caller's version, with its HTTP status. One that is so already is left alone.
+func asFault(b message.Body, v soap.Version) (message.Body, int) {
+	fault, version := soap.ParseFault(b.Data)
+	if fault != nil && version == v {
+		return b, fault.Status(v)
+	}
+	if fault == nil {
+		fault = soap.Serverf("the service refused the request")
+		if payload, err := wire.AsXML(&b); err == nil {
+			fault.DetailXML = payload.Content
+		} else if utf8.Valid(b.Data) {
+			fault.Reason = string(b.Data)
+		}
+	}
+	b.BodyType, b.ContentType, b.Data = message.Text, "", fault.XML(v)
+	return b, fault.Status(v)
+}

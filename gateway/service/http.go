@@ -1,0 +1,107 @@
+package service
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+)
+
+// An httpAdapter sends the payload as the body of a request, and goes by the answer's status.
+type httpAdapter struct {
+	config   *config.HTTPService
+	endpoint *soap.Endpoint
+	header   http.Header
+}
+
+func newHTTP(c *config.HTTPService, connections int) *httpAdapter {
+	a := &httpAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections), header: http.Header{}}
+	for name, value := range c.Headers {
+		a.header.Set(name, value)
+	}
+	for name, secret := range c.SecretHeaders {
+		a.header.Set(name, secret.Value())
+	}
+	if c.ContentType != "" {
+		a.header.Set("Content-Type", c.ContentType)
+	}
+	return a
+}
+
+func (a *httpAdapter) Synchronous() bool { return true }
+func (a *httpAdapter) Close()            { a.endpoint.Close() }
+
+func (a *httpAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
+	if len(request.Attachments) > 0 {
+		return nil, Unfitf("it has attachments, which a plain HTTP request would lose")
+	}
+	header := wire.CallHeader(request.Key, request.Trace)
+	contentType, data := content(&request.Body)
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	maps.Copy(header, a.header)
+	answer, err := a.endpoint.Do(ctx, a.config.Method, header, data)
+	if err != nil {
+		return nil, err
+	}
+	body := bodyOf(answer)
+	switch {
+	case slices.Contains(a.config.Faults, answer.Status):
+		return &Response{Outcome: UserFault, Body: body}, nil
+	case answer.Status/100 == 2 && body.BodyType == message.None:
+		return &Response{Outcome: Empty}, nil
+	case answer.Status/100 == 2:
+		return &Response{Outcome: Responded, Body: body}, nil
+	case blamesPayload(answer.Status):
+		return nil, &Failure{Err: errors.New(answer.String()), Fault: &body}
+	}
+	return nil, errors.New(answer.String())
+}
+
+// blamesPayload leaves out the statuses that every message would get from a service that is down or wrongly addressed.
+func blamesPayload(status int) bool {
+	switch status {
+	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
+		return true
+	}
+	return false
+}
+
+// content returns a body as bytes with their type. A map or a stream is XML.
+func content(b *message.Body) (contentType string, data []byte) {
+	switch b.BodyType {
+	case message.None:
+		return "", nil
+	case message.Map, message.Stream:
+		return xmlType + "; charset=utf-8", wire.AppendEntries(nil, b)
+	case message.Text:
+		return cmp.Or(soap.MediaType(b.ContentType).Type(), "text/plain") + "; charset=utf-8", b.Data
+	}
+	return cmp.Or(b.ContentType, "application/octet-stream"), b.Data
+}
+
+// bodyOf returns text if the answer says that it is text and can be read so, and otherwise its bytes.
+func bodyOf(answer *soap.Answer) message.Body {
+	if len(answer.Body) == 0 {
+		return message.Body{}
+	}
+	t := soap.MediaType(answer.Header.Get("Content-Type"))
+	if t.IsXML() || strings.HasPrefix(t.Type(), "text/") || strings.HasSuffix(t.Type(), "json") {
+		// Text that had to be converted could be left with a false XML declaration.
+		if text, err := soap.ToUTF8(answer.Body, t.Param("charset")); err == nil && utf8.Valid(text) && (!t.IsXML() || bytes.HasSuffix(answer.Body, text)) {
+			return message.Body{BodyType: message.Text, ContentType: t.Type(), Data: text}
+		}
+	}
+	return message.Body{BodyType: message.Bytes, ContentType: string(t), Data: answer.Body}
+}

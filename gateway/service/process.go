@@ -1,0 +1,57 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/process"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+)
+
+// A processAdapter is a business process.
+type processAdapter struct{ definition *config.Process }
+
+func (processAdapter) Synchronous() bool { return true }
+func (processAdapter) Close()            {}
+
+func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
+	answer, err := process.Run(ctx, a.definition, request.Body, request.Host)
+	switch {
+	case errors.Is(err, process.ErrData):
+		return nil, &Failure{Err: err, Fault: new(FaultBody(soap.Serverf("%v", err)))}
+	case err != nil:
+		return nil, gravest(err)
+	case answer.IsFault:
+		return &Response{Outcome: UserFault, Body: answer.Body}, nil
+	case answer.Body.BodyType == message.None:
+		return &Response{Outcome: Empty}, nil
+	}
+	return &Response{Outcome: Responded, Body: answer.Body}, nil
+}
+
+// gravest picks, of the errors of a flow's branches, the one that decides: a Failure, then an outage, then the first wait to end.
+func gravest(err error) error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return err
+	}
+	var outage error
+	var first *Wait
+	for _, branch := range joined.Unwrap() {
+		branch = gravest(branch)
+		if _, failed := errors.AsType[*Failure](branch); failed {
+			return branch
+		}
+		if wait, ok := errors.AsType[*Wait](branch); !ok {
+			outage = branch
+		} else if first == nil || wait.Until.Before(first.Until) {
+			first = wait
+		}
+	}
+	if outage != nil {
+		return outage
+	}
+	return first
+}

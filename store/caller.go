@@ -1,0 +1,59 @@
+package store
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Caller waits for the answer to a message. Origin.Caller is its text form.
+type Caller struct {
+	// Note names the NoteAnswer in which it expects the answer.
+	Note string
+	// Once marks a caller that retries by itself, so that we must not.
+	Once bool
+	// Until is when it stops asking.
+	Until time.Time
+
+	epoch uint64
+}
+
+const callerFormat = "%t %d %d %q"
+
+// Spell returns a caller of this process as Origin.Caller holds it.
+func (s *Store) Spell(c Caller) string {
+	return fmt.Sprintf(callerFormat, c.Once, c.Until.UnixMilli(), s.epoch, c.Note)
+}
+
+// ParseCaller returns who waits for the answer: the zero Caller if nobody does.
+func (o *Origin) ParseCaller() (c Caller) {
+	if o.Caller == "" {
+		return c
+	}
+	var until int64
+	if _, err := fmt.Sscanf(o.Caller, callerFormat, &c.Once, &until, &c.epoch, &c.Note); err != nil {
+		return Caller{}
+	}
+	c.Until = time.UnixMilli(until)
+	return c
+}
+
+// HungUp reports whether a caller's exchange has certainly ended: its time is over, or the process that held it is.
+func (s *Store) HungUp(c Caller) bool {
+	return s.now().After(c.Until) || c.epoch != s.epoch && !s.engine.Shared()
+}
+
+// Withdraw removes a message on which no work has begun, and reports whether it did.
+func (s *Store) Withdraw(queue string, at Position, why string) (withdrawn bool, err error) {
+	err = s.Update(func(tx *Tx) error {
+		q, err := tx.queue(queue)
+		if err != nil {
+			return err
+		}
+		r, found := q.get(at)
+		if withdrawn = found && r.Holder == Nobody && r.Spent == 0 && !r.HasSteps(); withdrawn {
+			q.remove(at, r, Event{Kind: Dropped, Service: r.Service, Detail: why})
+		}
+		return nil
+	})
+	return withdrawn, err
+}
