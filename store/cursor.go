@@ -32,6 +32,7 @@ type Cursor struct {
 	blind bool
 
 	mu      sync.Mutex
+	now     time.Time     // of the last look
 	state   queueState    // as of the last change applied
 	next    [ranks]uint64 // the first turn not yet examined
 	entries map[Position]*entry
@@ -95,7 +96,7 @@ func (c *Cursor) setBusy(e *entry, until time.Time) {
 	if e.until != 0 {
 		c.busy.Delete(e.busyKey())
 	}
-	if e.until = 0; !until.IsZero() {
+	if e.until = 0; until.After(c.now) {
 		e.until = until.UnixMicro()
 		c.busy.Set(e.busyKey(), e)
 	}
@@ -150,6 +151,7 @@ func (c *Cursor) forget(e *entry) {
 func (c *Cursor) catchUp(now time.Time) {
 	state, changes, known := c.queue.since(c.state.Version, c.changes[:0])
 	_, behind := c.frontier()
+	c.now = now
 	if !known {
 		c.rewind()
 		changes = changes[:0]

@@ -85,7 +85,7 @@ func (s *Sender) Room(p *Policy, now time.Time) int {
 // Admit gives a message its group and number. It is first sent at the next Step.
 func (s *Sender) Admit(p *Policy, ref uint64, now time.Time) {
 	// Times go on the wire in milliseconds, and both sides must mean the same instant.
-	now = now.Truncate(time.Millisecond)
+	now = now.UTC().Truncate(time.Millisecond)
 	if n := len(s.Groups); n == 0 || s.Groups[n-1].Closed {
 		id, secret := p.NewGroup()
 		s.Groups = append(s.Groups, OutGroup{ID: id, Secret: secret, Terms: p.Terms, Expiry: now.Add(p.GroupLifetime)})
@@ -127,7 +127,10 @@ func (s *Sender) Apply(replies []Reply) {
 			case r.Fault == "":
 				f.Acked = true
 			case r.Fault.IsFinal() && f.Fault == "":
-				f.Fault, f.Unknown = r.Fault, max(f.Unknown-1, 0)
+				// A receiver may have delivered, and forgotten, a message that it calls expired.
+				if f.Fault = r.Fault; r.Fault != InvalidExpiryTime {
+					f.Unknown = max(f.Unknown-1, 0)
+				}
 			}
 		}
 	}
