@@ -33,18 +33,24 @@ type Attachment struct {
 
 func bareID(id string) string { return strings.Trim(strings.TrimSpace(id), "<>") }
 
+// cutOff follows a multipart body. The library takes a plain end among a part's
+// headers for the closing boundary, which would drop that part and all after it.
+type cutOff struct{}
+
+func (cutOff) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
+
 // readParts splits a multipart/related body into its root and the rest.
 func readParts(contentType MediaType, body []byte) (root Attachment, rest []Attachment, err error) {
 	boundary := contentType.Param("boundary")
 	if boundary == "" {
 		return root, nil, Clientf("the multipart Content-Type names no boundary")
 	}
-	reader := multipart.NewReader(bytes.NewReader(body), boundary)
+	reader := multipart.NewReader(io.MultiReader(bytes.NewReader(body), strings.NewReader("\r\n"), cutOff{}), boundary)
 	// Decoding never grows a part, so one buffer holds them all without moving.
 	buf := bytes.NewBuffer(make([]byte, 0, len(body)+bytes.MinRead))
 	for {
 		part, err := reader.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // only the bare EOF means the closing boundary; a wrapped one is a cut-off body
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if len(rest) > MaxAttachments+1 {
@@ -54,7 +60,7 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 		if err == nil {
 			a, err = readPart(part, buf)
 		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if errors.Is(err, io.ErrUnexpectedEOF) {
 			err = fmt.Errorf("the body ends before the closing boundary --%s--", boundary)
 		}
 		if err != nil {

@@ -138,9 +138,7 @@ func (s *scanner) next() token {
 			}
 			return tokenCDATA
 		case gosax.EventComment:
-			if len(raw) < 7 || raw[3] != '-' || bytes.Contains(raw[4:len(raw)-2], []byte("--")) {
-				return s.fail(s.start, `a comment is written <!-- like this -->, with no "--" inside`)
-			}
+			s.comment()
 		case gosax.EventProcessingInstruction:
 			s.instruction(raw)
 		case gosax.EventDocType:
@@ -153,6 +151,18 @@ func (s *scanner) next() token {
 		}
 	}
 	return tokenEOF
+}
+
+func (s *scanner) comment() {
+	text, opened := bytes.CutPrefix(s.doc[s.start:], []byte("<!--"))
+	_, after, _ := bytes.Cut(text, []byte("--"))
+	rest, closed := bytes.CutPrefix(after, []byte(">"))
+	if !opened || !closed {
+		s.fail(s.start, `a comment is written <!-- like this -->, with no "--" inside`)
+	} else if end := len(s.doc) - len(rest); end != s.end {
+		// The tokenizer takes "<!-->" for a whole comment, and it is only the start of one.
+		s.end, s.sax = end, gosax.NewReaderBuf(inPlace(rest), rest)
+	}
 }
 
 func (s *scanner) badMarkup() token {
