@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -69,6 +70,9 @@ func parseAll(list []Message, destination string) ([]outgoing, error) {
 func (a *API) postMessage(c *route.Call) error {
 	if !isJSON(c) {
 		return a.postRaw(c)
+	}
+	if len(bytes.TrimSpace(c.Body)) == 0 {
+		return route.Errorf(http.StatusBadRequest, "the request has no body: an empty message is {}")
 	}
 	var j Message
 	if err := c.ReadJSON(&j); err != nil {

@@ -5,6 +5,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -58,11 +59,18 @@ func (q *queues) commit(c *route.Call, key string, acks []store.Receipt, sends [
 		}
 		q.store.Address(drafts[i], s.destination)
 	}
-	name := c.User.Name + "\x00" + c.Name + "\x00" + key
+	name, request := c.User.Name+"\x00"+c.Name+"\x00"+key, ""
+	if key != "" {
+		request = fmt.Sprintf("%x%x", sha256.Sum256([]byte(c.R.URL.RawQuery)), sha256.Sum256(c.Body))
+	}
 	err = q.store.Update(func(tx *store.Tx) error {
 		if ids = nil; key != "" {
 			if done := tx.Note(store.NoteIdempotency, name); done != nil {
-				ids = strings.Split(string(done), "\n")[1:]
+				// Answering a different message with the first one's id would lose it.
+				if ids = strings.Split(string(done), "\n"); ids[0] != request {
+					return route.Errorf(http.StatusConflict, "the idempotency key was used before for a different request")
+				}
+				ids = ids[1:]
 				return nil
 			}
 		}
@@ -77,14 +85,11 @@ func (q *queues) commit(c *route.Call, key string, acks []store.Receipt, sends [
 			ids = append(ids, placed.ID)
 		}
 		if key != "" {
-			done := strings.Join(append([]string{"done"}, ids...), "\n")
+			done := strings.Join(append([]string{request}, ids...), "\n")
 			tx.SetNote(store.NoteIdempotency, name, []byte(done), tx.Now().Add(IdempotencyWindow))
 		}
 		return nil
 	})
-	if err == nil && len(ids) != len(sends) {
-		err = route.Errorf(http.StatusConflict, "the idempotency key was used before for a different request")
-	}
 	return ids, err
 }
 
