@@ -92,15 +92,16 @@ func (n *Node) AppendText(b []byte) []byte {
 	return b
 }
 
-// AppendXML appends an element's own bytes, with the declarations that make it mean the same inside any other.
-func (n *Node) AppendXML(b []byte) []byte {
+// AppendXML appends an element's own bytes, with the declarations that it inherited.
+// UnderDefault says that a default namespace may be in force there, which the element must not fall into.
+func (n *Node) AppendXML(b []byte, underDefault bool) []byte {
 	e := n.element
 	inherited := visible(e.inherited)
 	declaresDefault := slices.ContainsFunc(inherited, func(d *binding) bool { return len(d.prefix) == 0 })
 	for d := e.scope; d != e.inherited; d = d.outer {
 		declaresDefault = declaresDefault || len(d.prefix) == 0
 	}
-	if !declaresDefault {
+	if underDefault && !declaresDefault {
 		inherited = append(inherited, &binding{written: []byte(`xmlns=""`)})
 	}
 	return e.appendXML(b, inherited)

@@ -86,7 +86,7 @@ func appendChildren(b, payload []byte) ([]byte, error) {
 		return nil, Unfitf("the payload must be one element whose children are the arguments")
 	}
 	for _, argument := range roots[0].Elements() {
-		b = argument.AppendXML(b)
+		b = argument.AppendXML(b, false)
 	}
 	return b, nil
 }

@@ -45,9 +45,11 @@ func XML(fragment []byte) (Value, error) {
 func (v Value) IsXML() bool { return v.kind == elements }
 
 // AppendXML appends v's elements as they were written.
-func (v Value) AppendXML(b []byte) []byte {
+func (v Value) AppendXML(b []byte) []byte { return v.appendXML(b, false) }
+
+func (v Value) appendXML(b []byte, underDefault bool) []byte {
 	for _, e := range v.elements {
-		b = e.AppendXML(b)
+		b = e.AppendXML(b, underDefault)
 	}
 	return b
 }

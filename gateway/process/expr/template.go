@@ -15,6 +15,8 @@ import (
 type template struct {
 	around []string // one more than the holes
 	holes  []hole
+	// hasDefault is set if it declares a default namespace anywhere.
+	hasDefault bool
 }
 
 type hole struct {
@@ -29,12 +31,13 @@ const (
 )
 
 var (
-	braces = regexp.MustCompile(`\{\{|\}\}|\{(?:"[^"]*"|'[^']*'|[^}"'])*\}|[{}]`)
-	marks  = regexp.MustCompile(textMark + `|<wsrgate-copy[^>]*/>`)
+	braces           = regexp.MustCompile(`\{\{|\}\}|\{(?:"[^"]*"|'[^']*'|[^}"'])*\}|[{}]`)
+	defaultNamespace = regexp.MustCompile(`xmlns\s*=`)
+	marks            = regexp.MustCompile(textMark + `|<wsrgate-copy[^>]*/>`)
 )
 
 func (s Scope) template(source string) (Expr, error) {
-	t := &template{}
+	t := &template{hasDefault: defaultNamespace.MatchString(source)}
 	var problem error
 	marked := braces.ReplaceAllStringFunc(source, func(found string) string {
 		switch found {
@@ -85,7 +88,7 @@ func (t *template) Eval(variables Variables) (Value, error) {
 		case err != nil:
 			return Value{}, err
 		case h.copies && v.IsXML():
-			b = v.AppendXML(b)
+			b = v.appendXML(b, t.hasDefault)
 		case !soap.CanHold(v.String()):
 			return Value{}, fmt.Errorf("%.80q gives a character that XML cannot hold", h.source)
 		default:
