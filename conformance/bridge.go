@@ -30,7 +30,10 @@ type cell struct {
 }
 
 const (
-	soapService  = "services: {orders: {soap: {url: %[1]q}}}"
+	soapService    = "services: {orders: {soap: {url: %[1]q}}}"
+	processService = `services:
+  backend: {soap: {url: %[1]q}}
+  orders: {process: {steps: [{receive: order}, {invoke: {service: backend, input: $order, output: answer}}, {reply: $answer}]}}`
 	queueService = "  onward: {capacity: 1, transfer: {url: %[1]q, qos: exactly_once}}\nservices: {orders: {queue: {name: onward}}}"
 )
 
@@ -43,6 +46,7 @@ func table522() []row {
 			b.gw.submitMarked("onward", 1) // never acknowledged, so the adapter's queue stays full
 			return "onward"
 		}},
+		{"process", "A business process", processService, replying, backendFaults},
 	}
 }
 

@@ -129,7 +129,7 @@ func (r *Receiver) draft(c *route.Call, in Intake, request *wsr.Request) (*store
 	}
 	origin, via := c.Origin(), "by SOAP"
 	if request != nil {
-		via = request.MessageID.String()
+		via = request.String()
 	}
 	if origin.Service = in.Service; in.Caller != nil {
 		origin.Caller = in.Caller.Origin(request)
