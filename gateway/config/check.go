@@ -94,7 +94,7 @@ func (c *checker) checkURL(p place, address string) {
 	switch u, err := url.Parse(address); {
 	case address == "":
 		c.failf(p, "an http or https URL is needed")
-	case err == nil && u.User != nil:
+	case err == nil && u.User != nil || err != nil && strings.Contains(address, "@"):
 		c.failf(p[:len(p)-1], "credentials do not belong in a URL: use username and password")
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 		c.failf(p, "%q is not an http or https URL", address)
