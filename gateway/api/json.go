@@ -76,7 +76,7 @@ func (a *API) postMessage(c *route.Call) error {
 	}
 	var j Message
 	if err := c.ReadJSON(&j); err != nil {
-		return err
+		return fmt.Errorf("%w (to send a file as it is, post it to /raw in place of /messages)", err)
 	}
 	return a.sendOne(c, j)
 }

@@ -17,9 +17,10 @@ import (
 const formType = "application/x-www-form-urlencoded"
 
 // isJSON reports whether a send's body describes a message, rather than being one.
+// The types that clients send when they are told nothing count as JSON.
 func isJSON(c *route.Call) bool {
 	t := soap.MediaType(c.R.Header.Get("Content-Type")).Type()
-	return t == "application/json" || t == formType || t == ""
+	return t == "application/json" || t == formType || t == "text/plain" || t == ""
 }
 
 // postRaw sends the request's body as a message, with its headers in the query.

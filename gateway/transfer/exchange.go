@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"wsrgate/gateway/wire"
@@ -15,16 +16,30 @@ import (
 	"wsrgate/wsr"
 )
 
+// sendAll starts a step's sends in order, as memory allows, so that large messages do not overtake each other only to be held.
+func (s *Sender) sendAll(ctx context.Context, sends []store.Transmission) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	// One that has waited for half its time goes back for a fresh timeout.
+	turn, giveUp := context.WithTimeout(ctx, s.timeout/2)
+	defer giveUp()
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	for _, t := range sends {
+		weight := int64(min(t.Size, memoryBudget))
+		if s.memory.Acquire(turn, weight) != nil {
+			s.report(nil, wsr.Exchange{MessageID: t.Request.MessageID, Refused: true})
+			continue
+		}
+		sending.Go(func() {
+			defer s.memory.Release(weight)
+			s.send(ctx, t)
+		})
+	}
+}
+
 func (s *Sender) send(ctx context.Context, t store.Transmission) {
 	id := t.Request.MessageID
-	ctx, cancel := context.WithTimeout(ctx, s.policy.Timeout-time.Second)
-	defer cancel()
-	weight := int64(min(t.Size, memoryBudget))
-	if err := s.memory.Acquire(ctx, weight); err != nil {
-		s.report(nil, wsr.Exchange{MessageID: id, Refused: true})
-		return
-	}
-	defer s.memory.Release(weight)
 	if err := s.store.LoadBodies(t.Delivery); err != nil || t.Body == nil {
 		s.report(nil, wsr.Exchange{MessageID: id, Refused: true, Error: "its body could not be read"})
 		return
@@ -112,7 +127,7 @@ func (s *Sender) pollLoop(ctx context.Context, lists <-chan wsr.PollRequest) {
 
 // poll reports whether it brought an Ack.
 func (s *Sender) poll(ctx context.Context, poll *wsr.PollRequest) bool {
-	ctx, cancel := context.WithTimeout(ctx, s.policy.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	answer, err := s.peer.Post(ctx, &soap.Message{Version: s.policy.Version, Header: wsr.AppendPollRequest(nil, poll)}, nil)
 	if err != nil {

@@ -29,6 +29,7 @@ type Sender struct {
 	transfer *store.Transfer
 	policy   wsr.Policy
 	peer     *soap.Endpoint
+	timeout  time.Duration // of an exchange: a little less than the policy allows
 	log      *zap.Logger
 	// memory bounds the bodies being sent, since a window of large ones would not fit.
 	memory *semaphore.Weighted
@@ -60,7 +61,7 @@ func New(s *store.Store, queue string, q *config.Queue, baseURL string, log *zap
 	}
 	transfer, err := s.Transfer(queue, policy)
 	return &Sender{
-		store: s, queue: queue, transfer: transfer, policy: policy, peer: wire.Endpoint(t.Remote, t.Window+1),
+		store: s, queue: queue, transfer: transfer, policy: policy, peer: wire.Endpoint(t.Remote, t.Window+1), timeout: t.Timeout.Std(),
 		log: log.With(zap.String("queue", queue)), memory: semaphore.NewWeighted(memoryBudget), wake: make(chan struct{}, 1),
 	}, err
 }
@@ -79,8 +80,8 @@ func (s *Sender) Run(ctx context.Context) {
 			s.log.Error("a transfer step failed", zap.Error(err))
 			orders = store.Orders{Full: true}
 		}
-		for _, t := range orders.Sends {
-			exchanges.Go(func() { s.send(ctx, t) })
+		if len(orders.Sends) > 0 {
+			exchanges.Go(func() { s.sendAll(ctx, orders.Sends) })
 		}
 		select {
 		case <-polls:
