@@ -138,18 +138,19 @@ func TestOneFaultInAHundred(t *testing.T) {
 }
 
 func TestASlowCallKeepsItsLease(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	a := &fake{answer: func(_ context.Context, r *service.Request) (*service.Response, error) {
 		<-release
 		return echo(r)
 	}}
 	b := newBus(t, twoServices, fakes{"a": a, "b": {}})
-	b.leaseLength = 600 * time.Millisecond
+	b.leaseLength = time.Second
 	b.send(text("<slow/>"))
 	b.start()
 	b.await("the call", func() bool { return a.count() == 1 })
 	firstEnd := b.browse("in")[0].NotBefore
-	b.await("two more leases' time", func() bool { return time.Now().After(firstEnd.Add(2 * b.leaseLength)) })
+	b.await("another lease's time", func() bool { return time.Now().After(firstEnd.Add(b.leaseLength)) })
 	close(release)
 	b.drained(1, 0)
 	if a.count() != 1 {

@@ -68,12 +68,14 @@ func TestAProcessSurvivesACrashAfterEveryCommit(t *testing.T) {
 	w := &witness{Backend: openOn(t, fs), fs: fs}
 	b := newBusOn(t, w, yaml, fakes{"b": first, "c": {}})
 	b.send(text("<x>1</x>"))
-	from := len(w.disks) - 1
+	w.mu.Lock()
+	w.disks = w.disks[len(w.disks)-1:]
+	w.mu.Unlock()
 	stop := b.start()
 	b.drained(1, 0)
 	stop()
 	w.mu.Lock()
-	disks := w.disks[from:]
+	disks := w.disks
 	w.mu.Unlock()
 
 	covered := map[int]bool{}
@@ -179,6 +181,7 @@ func TestInvokesKeepToTheServicesLimits(t *testing.T) {
 }
 
 func TestALongWaitHoldsNoPlaceAndKeepsItsDeadline(t *testing.T) {
+	t.Parallel()
 	services := fakes{"b": {}, "c": {}}
 	b := newBus(t, withProcess(`[{invoke: {service: b}}, {flow: [[{wait: {for: 1100ms}}, {invoke: {service: c}}], [{wait: {for: 7d}}]]}]`), services)
 	b.send(text("<x/>"))

@@ -1,8 +1,12 @@
 package process
 
 import (
+	"bytes"
 	"encoding/xml"
 	"errors"
+	"fmt"
+	"html"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -20,7 +24,6 @@ func (t *thread) keep(variable string, b message.Body) error {
 	if variable == "" {
 		return nil
 	}
-	t.attachments = append(t.attachments, b.Attachments...)
 	var v expr.Value
 	payload, err := wire.AsXML(&b)
 	switch mediaType := soap.MediaType(b.ContentType); {
@@ -36,11 +39,17 @@ func (t *thread) keep(variable string, b message.Body) error {
 		}
 		v = expr.Text(string(text))
 	}
-	t.assign(variable, v)
+	if t.assign(variable, v); len(b.Attachments) > 0 {
+		p := parcel{payload: v.AppendXML(nil)}
+		for _, a := range b.Attachments {
+			p.attachments = append(p.attachments, soap.Attachment(a))
+		}
+		t.parcels = append(t.parcels, p)
+	}
 	return err
 }
 
-// body returns an expression's value as a payload, with the attachments that it refers to.
+// body returns an expression's value as a payload, with its attachments.
 func (t *thread) body(e *config.Expression) (message.Body, error) {
 	v, err := e.Eval(t.variables)
 	if err != nil {
@@ -53,26 +62,47 @@ func (t *thread) body(e *config.Expression) (message.Body, error) {
 	if b.Data == nil {
 		return message.Body{}, nil
 	}
-	if len(t.attachments) == 0 {
-		return b, nil
+	b.Attachments, err = t.attachmentsOf(b.Data)
+	return b, err
+}
+
+// A parcel is a payload that came with attachments.
+type parcel struct {
+	payload     []byte
+	attachments []soap.Attachment
+}
+
+// contentID finds MTOM's references, and those of SOAP with Attachments, which may be any text or attribute.
+var contentID = regexp.MustCompile(`(?i)cid:[^\s<"']+`)
+
+// attachmentsOf returns all that came with a payload that is passed on whole, and for any other those that it refers to.
+func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err error) {
+	if len(t.parcels) == 0 {
+		return nil, nil
 	}
-	payload, err := soap.ParseFragment(b.Data)
-	for _, href := range slices.Compact(slices.Sorted(slices.Values(payload.References))) {
-		var found *message.Attachment
-		for i, a := range t.attachments {
-			if soap.Find([]soap.Attachment{soap.Attachment(a)}, href) == nil {
+	for _, p := range slices.Backward(t.parcels) {
+		if bytes.Equal(p.payload, payload) {
+			for _, a := range p.attachments {
+				list = append(list, message.Attachment(a))
+			}
+			return list, nil
+		}
+	}
+	listed := map[string][]byte{}
+	for _, href := range contentID.FindAll(payload, -1) {
+		for _, p := range t.parcels {
+			a := soap.Find(p.attachments, html.UnescapeString(string(href)))
+			if a == nil {
 				continue
 			}
-			if found != nil && !slices.Equal(found.Data, a.Data) {
-				return b, errors.New("two different attachments have the id " + a.ContentID)
+			if data, isListed := listed[a.ContentID]; !isListed {
+				list, listed[a.ContentID] = append(list, message.Attachment(*a)), a.Data
+			} else if !bytes.Equal(data, a.Data) {
+				return nil, fmt.Errorf("two different attachments have the id %.100q", a.ContentID)
 			}
-			found = &t.attachments[i]
-		}
-		if found != nil {
-			b.Attachments = append(b.Attachments, *found)
 		}
 	}
-	return b, err
+	return list, nil
 }
 
 // detailOf returns what a user-defined exception says, and the names that a catch can know it by.

@@ -76,9 +76,9 @@ type instance struct {
 // A thread is the main line of an instance, or a branch of a flow.
 type thread struct {
 	*instance
-	variables   expr.Variables
-	set         map[string]bool // by this thread
-	attachments []message.Attachment
+	variables expr.Variables
+	set       map[string]bool // by this thread
+	parcels   []parcel
 	// turn has the turn of each loop that is under way, and tells one run of a step from another.
 	turn string
 }
@@ -178,17 +178,17 @@ func (t *thread) flow(ctx context.Context, branches [][]*config.Step) error {
 	threads, errs := make([]*thread, len(branches)), make([]error, len(branches))
 	var running sync.WaitGroup
 	for i, steps := range branches {
-		threads[i] = &thread{t.instance, maps.Clone(t.variables), map[string]bool{}, slices.Clip(t.attachments), t.turn}
+		threads[i] = &thread{t.instance, maps.Clone(t.variables), map[string]bool{}, slices.Clip(t.parcels), t.turn}
 		running.Go(func() { errs[i] = threads[i].steps(ctx, steps) })
 	}
 	running.Wait()
 	var fault error
-	shared := len(t.attachments)
+	shared := len(t.parcels)
 	for i, branch := range threads {
 		for name := range branch.set {
 			t.assign(name, branch.variables[name])
 		}
-		t.attachments = append(t.attachments, branch.attachments[shared:]...)
+		t.parcels = append(t.parcels, branch.parcels[shared:]...)
 		if _, ended := errors.AsType[*ending](errs[i]); ended {
 			if fault == nil {
 				fault = errs[i]

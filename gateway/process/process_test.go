@@ -130,16 +130,22 @@ func TestActivities(t *testing.T) {
 	}
 }
 
-func TestAttachmentsFollowTheirReferences(t *testing.T) {
-	p, err := parse("- receive: in\n- reply: <r>{copy $in/scan}</r>")
-	if err != nil {
-		t.Fatal(err)
-	}
-	request := xmlBody(`<in xmlns:x="http://www.w3.org/2004/08/xop/include"><scan><x:Include href="cid:b"/></scan><x:Include href="cid:a"/></in>`)
-	request.Attachments = []message.Attachment{{ContentID: "a", Data: []byte{1}}, {ContentID: "b", Data: []byte{2}}}
-	answer, err := Run(t.Context(), p, request, nil)
-	if got := answer.Body.Attachments; err != nil || len(got) != 1 || got[0].Data[0] != 2 {
-		t.Errorf("got %+v (%v)", got, err)
+func TestAttachmentsFollowTheirPayload(t *testing.T) {
+	request := xmlBody(`<in xmlns:x="http://www.w3.org/2004/08/xop/include"><scan><x:Include href="cid:b"/></scan><ref>cid:a</ref></in>`)
+	request.Attachments = []message.Attachment{{ContentID: "a"}, {ContentID: "b"}, {ContentID: "c"}}
+	for reply, want := range map[string]string{"$in": "abc", "<r>{copy $in/scan}{copy $in/scan}</r>": "b", "<r>{$in/ref}</r>": "a", "<r/>": ""} {
+		p, err := parse("- receive: in\n- reply: " + reply)
+		if err != nil {
+			t.Fatal(err)
+		}
+		answer, err := Run(t.Context(), p, request, nil)
+		got := ""
+		for _, a := range answer.Body.Attachments {
+			got += a.ContentID
+		}
+		if got != want || err != nil {
+			t.Errorf("%s has the attachments %q (%v), want %q", reply, got, err, want)
+		}
 	}
 }
 

@@ -96,7 +96,7 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 func (e *exchange) unanswered(fate string) *service.Response {
 	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
 	if e.ctx.Err() == nil {
-		cause = "the gateway is stopping"
+		cause = "the gateway is stopping or reloading"
 	}
 	return &service.Response{Outcome: service.UserFault, Body: service.FaultBody(soap.Serverf("%s; %s", cause, fate))}
 }

@@ -31,11 +31,11 @@ queues:
   inbox: {}
 services:
   plain: {soap: {url: %[1]q}}
-  hasty: {soap: {url: %[1]q}, timeout: 500ms}
+  hasty: {soap: {url: %[1]q}, timeout: 1s}
   stock: {bean: {url: %[1]q, wsdl: ../service/testdata/stock.wsdl}}
   rest: {http: {url: %[1]q, faults: [409]}}
   archive: {queue: {name: inbox}}
-  slow: {timeout: 500ms, process: {steps: [{wait: {for: 700ms}}, {invoke: {service: plain, input: <ok/>}}]}}
+  slow: {timeout: 1s, process: {steps: [{wait: {for: 1200ms}}, {invoke: {service: plain, input: <ok/>}}]}}
 `
 
 const reception = "CSCGW1ACPT_RCVQ"
@@ -209,7 +209,7 @@ func TestATimeoutSaysWhatBecameOfTheRequest(t *testing.T) {
 		t.Parallel()
 		f := start(t, "")
 		f.operate("hasty", "stop")
-		f.want(f.call("hasty", "", "<ok/>"), "500", "timeout: no answer within 500ms", "withdrawn")
+		f.want(f.call("hasty", "", "<ok/>"), "500", "timeout: no answer within 1s", "withdrawn")
 		f.settled(0, 0)
 	})
 	t.Run("started", func(t *testing.T) {

@@ -132,6 +132,28 @@ func TestABeansOutcomes(t *testing.T) {
 	}
 }
 
+func TestWhatPicksASOAPOperation(t *testing.T) {
+	const described, reserve = "soap: {url: %q, wsdl: testdata/stock.wsdl", `<s:reserve xmlns:s="urn:stock"/>`
+	for name, c := range map[string]struct{ settings, operation, payload, want string }{
+		"the root":     {described + "}", "", reserve, `text/xml; charset=utf-8 "urn:reserve"`},
+		"the property": {described + "}", "reset", reserve, `text/xml; charset=utf-8 ""`},
+		"the setting":  {described + ", action: 'urn:all'}", "", reserve, `text/xml; charset=utf-8 "urn:all"`},
+		"SOAP 1.2":     {described + ", version: '1.2'}", "", reserve, `application/soap+xml; charset=utf-8; action="urn:reserve" `},
+		"no such root": {described + "}", "", "<reserve/>", `unfit: no operation of the service's WSDL takes <reserve> in the namespace ""`},
+		"no such name": {described + "}", "steal", reserve, `unfit: the service's WSDL has no operation "steal"`},
+		"no WSDL yet":  {"soap: {wsdl: %q}", "", reserve, "outage"},
+	} {
+		s := &script{status: http.StatusAccepted}
+		got := class(s.call(t, c.settings, c.operation, textBody(c.payload)))
+		if got == string(Empty) {
+			got = s.header.Get("Content-Type") + " " + s.header.Get("Soapaction")
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestHTTPStatuses(t *testing.T) {
 	for status, want := range map[int]string{
 		200: "response", 204: "empty", 302: "outage", 400: "failure", 401: "outage", 404: "fault", 409: "fault", 422: "failure", 429: "outage", 500: "outage",
