@@ -34,7 +34,15 @@ func (c *historyCmd) Run(ctx context.Context, out io.Writer) error {
 	query := map[string]string{
 		"correlation_id": c.CorrelationID, "service": c.Service, "queue": c.Queue, "since": c.Since, "until": c.Until, "after": c.After, "limit": limit,
 	}
-	return show(ctx, &c.remote, out, "/history", query, func(page admin.Trails) string {
+	gateway, err := c.client()
+	if err != nil {
+		return err
+	}
+	page, err := gateway.History(ctx, query)
+	if err != nil {
+		return err
+	}
+	return report(&c.remote, out, page, func(page admin.Trails) string {
 		return tabulate(page.Trails, "No messages.", "id,accepted,correlation id,state,queue,last event", func(t admin.Trail) []string {
 			last := ""
 			for _, e := range t.Events {
@@ -55,7 +63,7 @@ func describeTrails(found admin.Trails) string {
 		if t.CorrelationID != "" {
 			title += " (" + t.CorrelationID + ")"
 		}
-		parts = append(parts, inert(fmt.Sprintf("%s: %s, in %s", title, t.State, t.Queue), "")+"\n"+
+		parts = append(parts, inert(fmt.Sprintf("%s  state: %s  queue: %s", title, t.State, t.Queue), "")+"\n"+
 			tabulate(t.Events, "Its history is not kept.", "time,event,queue,service,detail", func(e admin.Event) []string {
 				return []string{moment(e.Time), string(e.Kind), e.Queue, e.Service, e.Detail}
 			}))

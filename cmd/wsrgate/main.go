@@ -10,8 +10,6 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
-	"github.com/posener/complete"
-	"github.com/willabides/kongplete"
 )
 
 type cli struct {
@@ -57,7 +55,7 @@ func main() {
 		os.Args = append(os.Args, "--help")
 	}
 	parser := newParser(ctx, os.Stdin, os.Stdout)
-	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")), kongplete.WithPredictor("queue", complete.PredictFunc(predictQueues)))
+	completeLine(parser)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
 	if err := command.Run(); err != nil {

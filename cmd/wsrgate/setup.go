@@ -15,6 +15,7 @@ import (
 
 	"github.com/alecthomas/kong"
 	"github.com/posener/complete"
+	"github.com/willabides/kongplete"
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/term"
 
@@ -113,6 +114,11 @@ func (c *completionCmd) Run(out io.Writer) error {
 		"fish": `complete -c wsrgate -f -a '(env COMP_LINE=(commandline -cp) wsrgate)'`,
 	}[c.Shell])
 	return err
+}
+
+// completeLine answers a shell that asks for completions, and then exits. Otherwise it does nothing.
+func completeLine(parser *kong.Kong) {
+	kongplete.Complete(parser, kongplete.WithPredictor("file", complete.PredictFiles("*")), kongplete.WithPredictor("queue", complete.PredictFunc(predictQueues)))
 }
 
 // predictQueues asks the gateway that the environment names, and offers nothing if that takes long.

@@ -38,7 +38,7 @@ type Node struct {
 type Edge struct {
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Kind is dispatch, named (for messages that name the service), reply, forward, subscription or transfer.
+	// Kind is dispatch, named (for messages that name the service), reply, forward, invoke, subscription or transfer.
 	Kind string `json:"kind"`
 }
 
@@ -70,6 +70,9 @@ func (a *API) routeMap(*route.Call, url.Values) (Map, error) {
 		}
 		if m.add(node); settings.Queue != nil {
 			m.join("service:"+s.Name, a.destinationID(settings.Queue.Name), "forward")
+		}
+		for _, invoked := range settings.Process.Invokes() {
+			m.join("service:"+s.Name, "service:"+invoked, "invoke")
 		}
 	}
 	transfers, err := a.transfers()
@@ -120,7 +123,7 @@ func (a *API) mapDispatch(m *Map, queue string) {
 	}
 	for _, name := range services {
 		m.join("queue:"+queue, "service:"+name, kind)
-		if q.Dispatch.ReplyTo != "" && a.config.Services[name].Queue == nil {
+		if s := a.config.Services[name]; q.Dispatch.ReplyTo != "" && s.Queue == nil && s.SQL == nil {
 			m.join("service:"+name, a.destinationID(q.Dispatch.ReplyTo), "reply")
 		}
 	}

@@ -106,7 +106,9 @@ func (a *API) getTrend(_ *route.Call, query url.Values) (t Trend, err error) {
 	step := len(samples)/maxPoints + 1
 	for i := len(samples) - 1; i >= step; i -= step {
 		s, before := samples[i], samples[i-step]
-		rate := func(now, then uint64) float64 { return float64(now-min(then, now)) * 1000 / float64(max(s.at-before.at, 1)) }
+		rate := func(now, then uint64) float64 {
+			return float64(now-min(then, now)) * 1000 / float64(max(s.at-before.at, 1))
+		}
 		t.Points = append(t.Points, Point{api.Millis{Time: time.UnixMilli(s.at)}, s.depth, rate(s.in, before.in), rate(s.out, before.out), float64(s.age) / 1000})
 	}
 	slices.Reverse(t.Points)

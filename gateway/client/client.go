@@ -18,6 +18,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"wsrgate/gateway/admin"
 	"wsrgate/gateway/api"
 	"wsrgate/soap"
 )
@@ -173,6 +174,16 @@ func Post[Out, In any](ctx context.Context, c *Client, path string, in In) (out 
 
 // QueuePath returns the path of a queue.
 func QueuePath(name string) string { return "/queues/" + url.PathEscape(name) }
+
+// History returns the first page of the history that has a match, however far back that is.
+func (c *Client) History(ctx context.Context, parameters map[string]string) (admin.Trails, error) {
+	for parameters = maps.Clone(parameters); ; {
+		page, err := Get[admin.Trails](ctx, c, "/history", parameters)
+		if parameters["after"] = page.Next; err != nil || len(page.Trails) > 0 || page.Next == "" {
+			return page, err
+		}
+	}
+}
 
 // DeadQueue returns the dead queue's name.
 func (c *Client) DeadQueue(ctx context.Context) (string, error) {

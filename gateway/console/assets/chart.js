@@ -1,7 +1,7 @@
 // Line charts of the gateway's trend.
 import { get, unless } from "./api.js";
 import { h, href, svg } from "./dom.js";
-import { clock, compact, count, duration } from "./format.js";
+import { clock, compact, count, duration, rate } from "./format.js";
 
 // Each scale's top is a round number whose half is round too.
 function roundUp(n) {
@@ -43,7 +43,7 @@ export const trend = (queue, span) => get("trend", { queue, span }).then((t) => 
 
 export const charts = (points) => points && h("div.charts", null,
   chart("Depth", points, [{ key: "depth" }], { format: count, label: compact }),
-  chart("Messages a second", points, [{ key: "in", name: "in" }, { key: "out", name: "out" }], { format: compact }),
+  chart("Messages a second", points, [{ key: "in", name: "in" }, { key: "out", name: "out" }], { format: rate, label: compact }),
   chart("Oldest message", points, [{ key: "oldest_seconds" }], { format: duration, top: roundUpTime }));
 
 export const spans = (page, parameters) => h("div.segments", null, ["5m", "15m", "1h"].map((span) =>

@@ -3,6 +3,7 @@
 export const count = (n) => (n ?? 0).toLocaleString("en");
 export const counted = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const compact = (n) => n.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
+export const rate = (n) => n >= 10 ? count(Math.round(n)) : count(Math.round(n * 10) / 10);
 export const size = (n = 0) => n < 1000 ? `${n} B` : n < 1e6 ? `${(n / 1e3).toFixed(1)} kB` : `${(n / 1e6).toFixed(1)} MB`;
 
 export function duration(seconds) {

@@ -5,7 +5,7 @@ import { counted, instant, moment } from "./format.js";
 import { messageLink } from "./queues.js";
 
 const phrases = {
-  queued: "Waiting in", dead: "Dead, in", held: "Held behind a gap in its group, for", replied: "Answered by its service, from",
+  queued: "Waiting in the queue", dead: "Set aside in the queue", held: "Held behind a gap in its group, for", replied: "Answered by its service, from",
   completed: "Taken by its service, from", forwarded: "Forwarded from", consumed: "Received by a consumer, from",
   transferred: "Acknowledged by the peer of", deleted: "Deleted from", dropped: "Dropped",
 };
@@ -36,15 +36,23 @@ export const search = ({ q }, live) => [
   }),
 ];
 
+// A time is typed as the page shows it, in the browser's zone. The API would take it for UTC.
+function local(text = "") {
+  const [, day, time] = text.trim().match(/^(\d{4}-\d\d-\d\d)(?:[ T]([\d:.]+))?$/) ?? [];
+  return day && Date.parse(`${day}T${time ?? "00:00"}`) || text.trim();
+}
+
 export function history(parameters, live) {
   const field = (name, label, placeholder) => h("label", null, label, h("input", { name, value: parameters[name], placeholder, autocomplete: "off", spellcheck: "false" }));
   return [
     heading("History", "What has happened to each message, newest first."),
     card("",
       filter("history", {}, "Filter", field("correlation_id", "Correlation id"), field("queue", "Queue"), field("service", "Service"),
-        field("since", "Since", "15m, or 2027-01-31T09:00:00Z"), field("until", "Until", "now")),
+        field("since", "Since", "15m, or 2027-01-31 09:00"), field("until", "Until", "now")),
       live(async () => {
-        const page = await get("history", { ...parameters, limit: 50 });
+        const ask = (after) => get("history", { ...parameters, since: local(parameters.since), until: local(parameters.until), after, limit: 50 });
+        let page = await ask(parameters.after);
+        for (let tries = 0; page.trails.length === 0 && page.next && tries < 20; tries++) page = await ask(page.next);
         return [table(page.trails, page.next ? "No match in this stretch of the history. The next page looks further back." : "No message matches.", [
           ["Accepted", (t) => moment(t.accepted), "quiet"],
           ["Message", (t) => messageLink(t.id, t.queue)],

@@ -64,7 +64,7 @@ const content = (m) => [
 function headers(m, trail) {
   const correlation = m.correlation_id ?? trail?.correlation_id;
   return card("Headers", facts([
-    ["Queue", queueLink(m.destination)], ["State", m.state && badge(m.state)], ["Until", instant(m.not_before)],
+    ["Queue", queueLink(m.destination)], ["State", m.state && m.state !== "ready" && badge(m.state)], ["Until", instant(m.not_before)],
     ["Correlation id", correlation && link(correlation, "search", { q: correlation })], ["Type", m.type], ["Reply to", m.reply_to],
     ["Priority", m.priority], ["Sent", instant(m.timestamp ?? trail?.accepted)], ["Sender", trail?.user], ["Expires", instant(m.expiration)],
     ["Deliveries", m.delivery_count], ["Last error", m.last_error], ["Order key", m.order_key], ["SOAP action", m.soap_action], ["Trace", m.traceparent],

@@ -2,7 +2,7 @@
 import { get, post, unless } from "./api.js";
 import { charts, spans, trend } from "./chart.js";
 import { action, badge, card, clipped, h, heading, href, table } from "./dom.js";
-import { age, compact, count, counted } from "./format.js";
+import { age, count, counted, rate } from "./format.js";
 import { queueTable } from "./queues.js";
 
 const tile = (label, value, note, page, alarming) =>
@@ -15,7 +15,7 @@ function tiles(queues, points) {
   const now = points?.at(-1);
   return h("div.tiles", null,
     tile("Queued", count(working.reduce((sum, q) => sum + q.depth, 0)), "in " + counted(working.filter((q) => q.depth).length, "queue"), ["queues"]),
-    tile("Coming in", now ? compact(now.in) + "/s" : "–", now ? compact(now.out) + "/s going out" : "", ["history"]),
+    tile("Coming in", now ? rate(now.in) + "/s" : "–", now ? rate(now.out) + "/s going out" : "", ["history"]),
     tile("Oldest message", oldest ? age(oldest.oldest) : "–", oldest ? "in " + oldest.name : "nothing is waiting", ["queues", { name: oldest?.name }]),
     letters !== undefined && tile("Dead letters", count(letters), letters ? "waiting for a decision" : "none", ["dead"], letters > 0));
 }

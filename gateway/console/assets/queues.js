@@ -8,6 +8,7 @@ function state(q) {
   const paused = [q.intake_paused && "intake", q.delivery_paused && "delivery"].filter(Boolean);
   if (paused.length > 0) return badge("paused", paused.join(" and ") + " paused");
   if (q.capacity && q.depth >= q.capacity) return badge("full");
+  if (q.kind === "dead") return q.depth ? badge("dead", "to review") : badge("idle", "empty");
   return q.kind === "retired" ? badge("retired", "not configured") : badge("up", "running");
 }
 

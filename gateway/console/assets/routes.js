@@ -1,7 +1,7 @@
 // A picture of the routes, left to right, with each node's health.
 import { get } from "./api.js";
 import { card, empty, h, heading, href, svg, toneOf } from "./dom.js";
-import { count } from "./format.js";
+import { counted } from "./format.js";
 import { serviceTable } from "./overview.js";
 
 const [width, height, across, down] = [216, 58, 296, 76];
@@ -57,9 +57,9 @@ function edge(from, to, kind) {
 
 function box(node, style) {
   const page = { queue: ["queues", { name: node.name }], service: ["history", { service: node.name }], peer: ["groups"] }[node.kind];
-  const about = node.kind === "queue" ? count(node.depth) + " queued" : node.role?.replace("_", " ");
+  const about = node.kind === "queue" ? counted(node.depth ?? 0, "message") : node.role?.replace("_", " ");
   return h(`a.node.${node.kind}.${toneOf(node.state)}`, { href: page && href(...page), title: [node.name, node.error].filter(Boolean).join("\n"), style },
-    h("b.clip", null, node.name.replace(/^https?:\/\//, "")),
+    h("b.clip", null, node.kind === "peer" ? node.name.split("/")[2] : node.name),
     h("small.clip", null, [node.role === "transfer" ? "transfer" : node.kind, about].filter(Boolean).join(" · "), node.state !== "up" && h("em", null, node.state)));
 }
 
