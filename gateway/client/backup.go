@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"time"
 
 	"wsrgate/store"
 )
@@ -25,12 +26,17 @@ func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo
 	}
 	defer os.Remove(file.Name())
 	defer file.Close()
-	body, err := c.open(ctx, http.MethodGet, "/backup", nil, nil)
+	// A scheduled backup must fail, and not hang, when its gateway goes silent.
+	fetching, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(patience, func() { cancel(fmt.Errorf("the gateway sent nothing for %v", patience)) })
+	defer silence.Stop()
+	body, err := c.open(fetching, http.MethodGet, "/backup", nil, nil)
 	if err != nil {
 		return info, err
 	}
 	defer body.Close()
-	size, err := io.Copy(file, body)
+	size, err := io.Copy(file, io.TeeReader(body, postponer{silence}))
 	if err = cmp.Or(err, file.Sync()); err == nil {
 		info, err = store.VerifyBackup(ctx, io.NewSectionReader(file, 0, size))
 	}
@@ -45,4 +51,12 @@ func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo
 		return info, err
 	}
 	return info, errors.Join(folder.Sync(), folder.Close())
+}
+
+// A postponer puts a timer off for as long as it is written to.
+type postponer struct{ timer *time.Timer }
+
+func (p postponer) Write(data []byte) (int, error) {
+	p.timer.Reset(patience)
+	return len(data), nil
 }
