@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -281,6 +282,9 @@ func (c *Cursor) finish(p *plan) {
 	if len(p.picks) == 0 {
 		return
 	}
+	if c.queue.shared && (c.queue.hasGap() || slices.ContainsFunc(p.picks, func(p pick) bool { return p.stale })) {
+		_ = c.store.follow(c.queue) // without it the cursor only has more to read again
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.catchUp(c.store.now())
@@ -292,6 +296,6 @@ func (c *Cursor) finish(p *plan) {
 		}
 	}
 	if unexplained {
-		c.rewind() // another process has been at the queue
+		c.rewind() // no change that it knows of says why
 	}
 }

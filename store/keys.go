@@ -11,6 +11,7 @@ import (
 // The first byte of a key says what it holds. Numbers in keys are big-endian, so that they sort.
 const (
 	keyBody     = "b" // serial: a message's body, written once
+	keyChanges  = "c" // queue, slot: a page of recent changes, for the cursors of other processes
 	keyFormat   = "f" // the format version
 	keyGroup    = "g" // user, groupId: an incoming group
 	keyEvent    = "h" // serial, number: one event of a message's history

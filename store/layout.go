@@ -61,6 +61,7 @@ type layout struct {
 	topics  map[string][]Subscription
 	dead    string
 	history time.Duration
+	shared  bool // with other processes
 }
 
 // A queueShape is a queue with its options under one layout.
@@ -115,10 +116,10 @@ func (s *Store) Configure(l Layout) error {
 
 // newLayout keeps what is in memory about each queue that the old layout has too.
 func newLayout(l Layout, old *layout, retired []string) *layout {
-	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History}
+	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History, shared: old.shared}
 	for _, name := range slices.AppendSeq(retired, maps.Keys(l.Queues)) {
 		options, listed := l.Queues[name]
-		shape := &queueShape{queue: newQueue(name), QueueOptions: options, isDead: name == l.DeadQueue, retired: !listed}
+		shape := &queueShape{queue: newQueue(name, old.shared), QueueOptions: options, isDead: name == l.DeadQueue, retired: !listed}
 		if before, ok := old.queues[name]; ok {
 			shape.queue = before.queue
 		}

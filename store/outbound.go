@@ -56,7 +56,13 @@ func codeFlight(f *wsr.Flight, c *codec.Coder) {
 type Transfer struct {
 	cursor *Cursor
 	policy wsr.Policy
+	// names are minted for new groups, and the latest run of a step has used the first few.
+	// So a step that is run again opens the same groups.
+	names []groupName
+	used  int
 }
+
+type groupName struct{ id, secret string }
 
 // Transfer prepares to send a queue's messages.
 func (s *Store) Transfer(queue string, policy wsr.Policy) (*Transfer, error) {
@@ -65,7 +71,15 @@ func (s *Store) Transfer(queue string, policy wsr.Policy) (*Transfer, error) {
 		return nil, err
 	}
 	cursor.blind = policy.Ordered
-	return &Transfer{cursor: cursor, policy: policy}, nil
+	t := &Transfer{cursor: cursor, policy: policy}
+	t.policy.NewGroup = func() (id, secret string) {
+		if t.used++; t.used > len(t.names) {
+			id, secret = policy.NewGroup()
+			t.names = append(t.names, groupName{id, secret})
+		}
+		return t.names[t.used-1].id, t.names[t.used-1].secret
+	}
+	return t, nil
 }
 
 // News is what has been heard from the peer since the last step.
@@ -97,7 +111,7 @@ func (t *Transfer) Changed() <-chan struct{} { return t.cursor.queue.watch() }
 // has failed, numbers new messages as far as the window allows, and counts the sends that are due.
 func (t *Transfer) Step(ctx context.Context, news News) (orders Orders, err error) {
 	s := t.cursor.store
-	if err := s.refresh(t.cursor.queue); err != nil {
+	if err := s.follow(t.cursor.queue); err != nil {
 		return orders, err
 	}
 	p, err := t.cursor.plan(ctx, t.policy.Window, 0, false)
@@ -106,6 +120,7 @@ func (t *Transfer) Step(ctx context.Context, news News) (orders Orders, err erro
 	}
 	defer t.cursor.finish(&p)
 	err = s.Update(func(tx *Tx) error {
+		t.used = 0
 		q, err := tx.queue(t.cursor.queue.name)
 		if err == nil && !q.Transfer {
 			err = fmt.Errorf("the queue %q %w: it is no longer a transfer queue", q.name, ErrWrongKind)
@@ -115,7 +130,10 @@ func (t *Transfer) Step(ctx context.Context, news News) (orders Orders, err erro
 		}
 		return err
 	})
-	return orders, err
+	if t.names, t.used = t.names[t.used:], 0; err != nil {
+		return Orders{}, err // their numbers may not be durable
+	}
+	return orders, nil
 }
 
 func (t *Transfer) step(q *queueTx, p *plan, news News) Orders {

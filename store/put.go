@@ -126,7 +126,7 @@ func (q *queueShape) refusal(state *queueState) error {
 	return nil
 }
 
-// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads no disk.
+// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads only what another process may have changed.
 func (s *Store) Accepts(destination string) error {
 	l := s.layout.Load()
 	subscriptions, isTopic := l.topics[destination]
@@ -139,6 +139,9 @@ func (s *Store) Accepts(destination string) error {
 			return unknownQueue(sub.Queue)
 		}
 		state := q.current()
+		if q.shared && (q.stale.Load() || q.refusal(&state) != nil) && s.follow(q.queue) == nil {
+			state = q.current()
+		}
 		if err := q.refusal(&state); err != nil {
 			return err
 		}

@@ -48,6 +48,7 @@ type change struct {
 	record  *Record   // of an arrival; nil if it is too large to keep in memory
 }
 
+// A changeKind's number is stored.
 type changeKind uint8
 
 const (
@@ -70,16 +71,22 @@ type queue struct {
 	// scan there spares it a walk over every deleted record.
 	heads [ranks]atomic.Uint64
 
-	mu      sync.RWMutex
-	state   queueState // as of the last commit
-	recent  []change   // by version; nil until a cursor wants it
+	// shared means that other processes change the queue too, and stale that one has said so since the last look.
+	shared bool
+	stale  atomic.Bool
+
+	mu    sync.RWMutex
+	state queueState // the latest seen
+	// told is the state that cursors are told of. It waits behind a gap in recent, which follow fills.
+	told    queueState
+	recent  []change // by version; nil until a cursor wants it
 	changed chan struct{}
 
 	cursors cursorCache
 }
 
-func newQueue(name string) *queue {
-	return &queue{name: name, prefix: named(keyRecord, name), stateKey: keyQueue + name}
+func newQueue(name string, shared bool) *queue {
+	return &queue{name: name, shared: shared, prefix: named(keyRecord, name), stateKey: keyQueue + name}
 }
 
 func (q *queue) recordKey(p Position) string { return key(q.prefix, uint64(p)) }
@@ -88,18 +95,31 @@ func (q *queue) recordKey(p Position) string { return key(q.prefix, uint64(p)) }
 func (q *queue) publish(state queueState, changes []change) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if state.Version <= q.state.Version {
+	if state.Version <= q.told.Version {
 		return
 	}
-	wake := state.Version != q.state.Version+uint64(len(changes))
-	q.state = state
+	gap := state.Version > q.told.Version+uint64(len(changes))
+	if state.Version > q.state.Version {
+		q.state = state
+	}
+	if !gap || !q.shared {
+		q.told = state
+	}
+	wake := gap
 	for _, c := range changes {
 		wake = wake || c.kind != leased
-		if q.recent != nil {
+		if q.recent != nil && q.recent[c.version%recentChanges].version < c.version {
 			q.recent[c.version%recentChanges] = c
 		}
 	}
-	if wake && q.changed != nil {
+	if wake {
+		q.wake()
+	}
+}
+
+// wake is called under the lock.
+func (q *queue) wake() {
+	if q.changed != nil {
 		close(q.changed)
 		q.changed = nil
 	}
@@ -128,13 +148,13 @@ func (q *queue) current() queueState {
 func (q *queue) since(version uint64, changes []change) (queueState, []change, bool) {
 	q.mu.RLock()
 	defer q.mu.RUnlock()
-	for v := version + 1; v <= q.state.Version; v++ {
+	for v := version + 1; v <= q.told.Version; v++ {
 		if q.recent == nil || q.recent[v%recentChanges].version != v {
-			return q.state, changes, false
+			return q.told, changes, false
 		}
 		changes = append(changes, q.recent[v%recentChanges])
 	}
-	return q.state, changes, true
+	return q.told, changes, true
 }
 
 // scanRank visits a rank's records with turns from one to another, in a record that it reuses.

@@ -19,6 +19,9 @@ func (q *queueTx) flush() {
 	if len(q.changes) > 0 {
 		q.tx.save(q.stateKey, &q.state)
 		q.tx.kv.After(func() { q.publish(q.state, q.changes) })
+		if q.shared {
+			q.share()
+		}
 	}
 }
 

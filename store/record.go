@@ -180,18 +180,32 @@ func (d *Delivery) Message() *message.Message {
 
 // LoadBodies reads the bodies. It leaves nil that of a message which has since been removed.
 func (s *Store) LoadBodies(deliveries ...*Delivery) error {
-	return s.engine.View(func(snap engine.Snapshot) error { return loadBodies(snap, deliveries) })
+	return fillBodies(deliveries, s.engine.Lookup)
 }
 
 func loadBodies(snap engine.Snapshot, deliveries []*Delivery) error {
-	for _, d := range deliveries {
-		var body message.Body
-		found, err := read(snap, key(keyBody, d.body), &body)
-		if err != nil {
-			return err
-		}
-		if found {
-			d.Body = &body
+	return fillBodies(deliveries, func(keys ...string) ([][]byte, error) { return engine.GetAll(snap, keys) })
+}
+
+func fillBodies(deliveries []*Delivery, get func(keys ...string) ([][]byte, error)) error {
+	if len(deliveries) == 0 {
+		return nil
+	}
+	keys := make([]string, len(deliveries))
+	for i, d := range deliveries {
+		keys[i] = key(keyBody, d.body)
+	}
+	values, err := get(keys...)
+	if err != nil {
+		return err
+	}
+	for i, data := range values {
+		if data != nil {
+			var body message.Body
+			if err := decode(keys[i], data, &body); err != nil {
+				return err
+			}
+			deliveries[i].Body = &body
 		}
 	}
 	return nil

@@ -65,7 +65,8 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 	if s.now == nil {
 		s.now = time.Now
 	}
-	s.layout.Store(&layout{})
+	s.layout.Store(&layout{shared: backend.Shared()})
+	backend.Listen(s.hear)
 	err := s.Update(s.begin)
 	if err == nil {
 		err = s.Configure(o.Layout)

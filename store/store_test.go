@@ -9,19 +9,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
 	"wsrgate/store/engine"
-	"wsrgate/store/engine/pebble"
 	"wsrgate/store/message"
 	"wsrgate/store/selector"
 )
 
-// A bed is a store on Pebble's crashable file system, with a clock that only the test moves.
+// A bed is a store on the ground that is being tested, with a clock that only the test moves.
 type bed struct {
 	*Store
 	t      tester
-	fs     *vfs.MemFS
+	medium medium
 	layout Layout
 	clock  atomic.Int64
 }
@@ -35,7 +32,7 @@ type tester interface {
 
 func newBed(t tester, queues map[string]QueueOptions) *bed {
 	queues["dead"] = QueueOptions{}
-	b := &bed{t: t, fs: vfs.NewCrashableMem(), layout: Layout{Queues: queues, DeadQueue: "dead", History: 24 * time.Hour}}
+	b := &bed{t: t, medium: current.newMedium(t), layout: Layout{Queues: queues, DeadQueue: "dead", History: 24 * time.Hour}}
 	b.clock.Store(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())
 	b.open()
 	t.Cleanup(func() { b.must(b.Close()) })
@@ -45,7 +42,7 @@ func newBed(t tester, queues map[string]QueueOptions) *bed {
 func (b *bed) time() time.Time { return time.Unix(0, b.clock.Load()) }
 
 func (b *bed) open() {
-	backend, err := pebble.Open("store", pebble.Options{FS: b.fs})
+	backend, err := b.medium.open()
 	b.must(err)
 	b.Store, err = Open(backend, Options{Layout: b.layout, Now: b.time})
 	b.must(err)
@@ -53,9 +50,9 @@ func (b *bed) open() {
 
 // cut loses all that has not been synced, and starts again.
 func (b *bed) cut() {
-	survivor := b.fs.CrashClone(vfs.CrashCloneCfg{})
+	survivor := b.medium.survivor()
 	b.must(b.Close())
-	b.fs = survivor
+	b.medium = survivor
 	b.open()
 }
 
@@ -165,9 +162,9 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		tx.Set(keyFormat, []byte("2"))
 		return nil
 	}))
-	fs := b.fs.CrashClone(vfs.CrashCloneCfg{})
+	survivor := b.medium.survivor()
 	for range 2 {
-		backend, err := pebble.Open("store", pebble.Options{FS: fs})
+		backend, err := survivor.open()
 		b.must(err)
 		if _, err := Open(backend, Options{Layout: b.layout}); err == nil || !strings.Contains(err.Error(), "format 2") {
 			t.Fatalf("got %v", err)

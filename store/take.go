@@ -37,7 +37,7 @@ func (c *Cursor) Take(ctx context.Context, o TakeOptions) (taken []*Delivery, er
 // Await returns once there seems to be something to take. It leases nothing.
 func (c *Cursor) Await(ctx context.Context) error {
 	return c.await(ctx, never, func() (bool, time.Time, error) {
-		if err := c.store.refresh(c.queue); err != nil {
+		if err := c.store.follow(c.queue); err != nil {
 			return false, time.Time{}, err
 		}
 		p, err := c.plan(ctx, 1, 0, false)
@@ -90,7 +90,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
 }
 
 func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery, wake time.Time, err error) {
-	if err := c.store.refresh(c.queue); err != nil {
+	if err := c.store.follow(c.queue); err != nil {
 		return nil, wake, err
 	}
 	from := o.After
@@ -154,6 +154,9 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 	}
 	var held map[*entry]bool // picks that stay where they are, and keep their successors there
 	bytes := 0
+	for i := range p.picks {
+		p.picks[i].stale = false // whatever an earlier run of the transaction found
+	}
 	for i := range p.picks {
 		pick := &p.picks[i]
 		if len(taken) >= o.Max || bytes >= maxTakeBytes && o.Holder == Consumer {

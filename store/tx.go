@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"wsrgate/store/codec"
@@ -51,7 +52,12 @@ func (tx *Tx) load(key string, r codec.Record) bool {
 	return data != nil
 }
 
-func (tx *Tx) save(key string, r codec.Record) { tx.kv.Set(key, codec.Encode(r, 160)) }
+func (tx *Tx) save(key string, r codec.Record) {
+	tx.kv.Set(key, codec.Encode(r, 160))
+	if tx.layout.shared && strings.HasPrefix(key, keyNote+string(NoteAnswer)) {
+		tx.kv.Announce(key) // its caller may be waiting at another node
+	}
+}
 
 func (tx *Tx) readMeta() *meta {
 	if !tx.metaRead {

@@ -31,8 +31,12 @@ type Backend interface {
 	Commit(run func(Getter) *Writes) error
 	// View calls read with a snapshot that holds every finished Commit and no unfinished one.
 	View(read func(Snapshot) error) error
+	// Lookup is a View that only gets keys, for a backend to which each read is a round trip.
+	Lookup(keys ...string) ([][]byte, error)
 	// Shared reports whether other processes write to the same keys.
 	Shared() bool
+	// Listen has heard called with the keys that other processes announce. Some may be missed.
+	Listen(heard func(key string))
 	// Health returns why no new data should be taken in just now, or nil.
 	Health() error
 	Close() error
@@ -43,6 +47,20 @@ type Snapshot interface {
 	Get(key string) ([]byte, error)
 	// Scan visits a span's keys in order until visit returns false. Key and value last only for the call.
 	Scan(span Span, visit func(key, value []byte) bool) error
+}
+
+// GetAll returns the values of several keys, in one read if the snapshot has such a method.
+func GetAll(s Snapshot, keys []string) (values [][]byte, err error) {
+	if s, ok := s.(interface {
+		GetAll(keys []string) ([][]byte, error)
+	}); ok {
+		return s.GetAll(keys)
+	}
+	values = make([][]byte, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		values[i], err = s.Get(keys[i])
+	}
+	return values, err
 }
 
 // A Span is the keys from From up to, but not including, To.
@@ -81,8 +99,8 @@ func New(b Backend) *Engine {
 
 // Update runs a transaction. If run returns an error, its writes are dropped.
 //
-// Run may be called several times, and early calls may find keys missing that
-// exist. So it must be quick, and set afresh whatever it hands to its caller.
+// Run may be called several times, and early calls may find keys missing or out
+// of date. So it must be quick, and set afresh whatever it hands to its caller.
 // It runs on the engine's goroutine, where no HTTP server can swallow a panic.
 func (e *Engine) Update(run func(*Tx) error) error {
 	r := &request{run: run}

@@ -12,6 +12,14 @@ import (
 )
 
 func TestPebble(t *testing.T) {
+	runOnPebble(t, func(b engine.Backend) engine.Backend { return b })
+}
+
+func TestReruns(t *testing.T) {
+	runOnPebble(t, func(b engine.Backend) engine.Backend { return enginetest.NewFickle(b, 1) })
+}
+
+func runOnPebble(t *testing.T, wrap func(engine.Backend) engine.Backend) {
 	enginetest.Run(t, func(t *testing.T) func() engine.Backend {
 		fs := vfs.NewMem()
 		return func() engine.Backend {
@@ -19,7 +27,7 @@ func TestPebble(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			return backend
+			return wrap(backend)
 		}
 	})
 }

@@ -8,6 +8,10 @@ type Writes struct {
 	Dropped []Span
 	// Keys has each key once, with its last value.
 	Keys []Write
+	// Gradual lets a backend finish dropping a large span after the commit, or never if its process ends.
+	Gradual bool
+	// Announced keys are told to the other processes that listen.
+	Announced []string
 }
 
 // A Write sets a key or, with no Value, deletes it.
@@ -94,8 +98,18 @@ func (tx *Tx) write(w Write) {
 	tx.writes.Keys = append(tx.writes.Keys, w)
 }
 
-// Drop removes a whole span. It is for keys that only a View reads: Get does not see it.
-func (tx *Tx) Drop(span Span) { tx.writes.Dropped = append(tx.writes.Dropped, span) }
+// Drop removes a whole span, though not always at once. It is for keys that
+// only a View reads and that nobody needs any more: Get does not see it.
+func (tx *Tx) Drop(span Span) {
+	tx.writes.Dropped, tx.writes.Gradual = append(tx.writes.Dropped, span), true
+}
+
+// Announce tells other processes that a key is worth another look. It is a hint, and survives a refusal.
+func (tx *Tx) Announce(key string) {
+	if n := len(tx.writes.Announced); n == 0 || tx.writes.Announced[n-1] != key {
+		tx.writes.Announced = append(tx.writes.Announced, key)
+	}
+}
 
 // Fail voids the transaction, unless err is nil.
 func (tx *Tx) Fail(err error) {

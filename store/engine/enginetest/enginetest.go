@@ -4,7 +4,9 @@ package enginetest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -15,6 +17,7 @@ import (
 func Run(t *testing.T, create func(t *testing.T) (open func() engine.Backend)) {
 	for name, test := range map[string]func(*testing.T, *engine.Engine) string{
 		"writes": writes, "rollback": rollback, "counter": counter, "spans": spans, "snapshot": snapshot,
+		"chain": chain, "sizes": sizes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			open := create(t)
@@ -27,7 +30,7 @@ func Run(t *testing.T, create func(t *testing.T) (open func() engine.Backend)) {
 			e = engine.New(open())
 			defer e.Close()
 			if got := list(t, e, everything); got != want {
-				t.Errorf("opened again, it holds %q, want %q", got, want)
+				t.Errorf("opened again, it holds %.200q, want %.200q", got, want)
 			}
 		})
 	}
@@ -146,4 +149,51 @@ func snapshot(t *testing.T, e *engine.Engine) string {
 		return err
 	}))
 	return "k=new "
+}
+
+// chain has a transaction learn each key from the one before, and scans more keys than fit in a page.
+func chain(t *testing.T, e *engine.Engine) (want string) {
+	const length = 300
+	var pairs, all []string
+	for i := range length {
+		key, next := fmt.Sprintf("%03d", i), fmt.Sprintf("%03d", (i+7)%length)
+		pairs, all = append(pairs, key, next), append(all, key+"="+next+" ")
+	}
+	set(t, e, pairs...)
+	var steps int
+	check(t, e.Update(func(tx *engine.Tx) error {
+		steps = 1
+		for key := tx.Get("000"); key != nil && string(key) != "000"; key = tx.Get(string(key)) {
+			steps++
+		}
+		return nil
+	}))
+	if steps != length {
+		t.Errorf("it went round in %d steps", steps)
+	}
+	want = strings.Join(all, "")
+	slices.Reverse(all)
+	if got := list(t, e, engine.Span{To: "9", Reverse: true}); got != strings.Join(all, "") {
+		t.Errorf("backwards, it holds %q", got)
+	}
+	return want
+}
+
+// sizes has keys that differ only after more than an index takes, and a large value.
+func sizes(t *testing.T, e *engine.Engine) string {
+	long, large := strings.Repeat("k", 10_000), strings.Repeat("0123456789", 100_000)
+	set(t, e, long+"a", "1", long+"b", large, "z", large)
+	values, err := e.Lookup(long+"b", long+"c", long+"a", "z")
+	if check(t, err); fmt.Sprintf("%s", values) != "["+large+"  1 "+large+"]" {
+		t.Errorf("looked up %.20q", values)
+	}
+	if got := list(t, e, engine.Span{From: long + "a", To: long + "b"}); got != long+"a=1 " {
+		t.Errorf("the span holds %.20q", got)
+	}
+	check(t, e.Update(func(tx *engine.Tx) error {
+		tx.Set("a", tx.Get(long+"a"))
+		tx.Delete(long+"a", 0)
+		return nil
+	}))
+	return "a=1 " + long + "b=" + large + " z=" + large + " "
 }

@@ -60,6 +60,13 @@ func Open(dir string, o Options) (*DB, error) {
 	options.Levels[0] = pebble.LevelOptions{BlockSize: 32 << 10, FilterPolicy: bloom.FilterPolicy(10)}
 	options.TargetFileSizes[0] = 8 << 20
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	// A compaction holds a block of each of its inputs in memory, and a block holds whole values.
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: 1 << 20, MaxBlobReferenceDepth: 1000,
+			RewriteMinimumAge: time.Hour, TargetGarbageRatio: 0.5,
+		}
+	}
 
 	var err error
 	if d.db, err = pebble.Open(dir, options); err != nil {

@@ -1,0 +1,102 @@
+package enginetest
+
+import (
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"wsrgate/store/engine"
+)
+
+// A Fickle backend takes every liberty that the interface allows. It runs each
+// commit first with keys missing, then with some missing or out of date, and only then in earnest.
+type Fickle struct {
+	engine.Backend
+	// Doubts has every so many commits that write end in ErrUnknown, of which about half have happened. Zero is none.
+	Doubts atomic.Int64
+
+	random *rand.Rand
+	seen   map[string][]byte
+}
+
+// NewFickle wraps a backend.
+func NewFickle(b engine.Backend, seed uint64) *Fickle {
+	return &Fickle{Backend: b, random: rand.New(rand.NewPCG(seed, 0)), seen: map[string][]byte{}}
+}
+
+// Commit implements engine.Backend.
+func (f *Fickle) Commit(run func(engine.Getter) *engine.Writes) error {
+	n := f.Doubts.Load()
+	doubt, lose, wrote := n > 0 && f.random.Int64N(n) == 0, f.random.IntN(2) == 0, false
+	err := f.Backend.Commit(func(get engine.Getter) *engine.Writes {
+		run(func(string) ([]byte, error) { return nil, nil })
+		run(func(key string) ([]byte, error) {
+			value, err := get(key)
+			choices := [][]byte{nil, f.seen[key], f.seen[key], value, value}
+			if value != nil && (f.seen[key] == nil || f.random.IntN(4) == 0) {
+				f.seen[key] = value
+			}
+			return choices[f.random.IntN(len(choices))], err
+		})
+		writes := run(get)
+		if wrote = len(writes.Keys) > 0; doubt && wrote && lose {
+			return &engine.Writes{}
+		}
+		return writes
+	})
+	if err == nil && doubt && wrote {
+		return engine.ErrUnknown
+	}
+	return err
+}
+
+// Share returns a function that gives nodes of a cluster in one process, all on b. The last to be closed closes b.
+func Share(b engine.Backend) (join func() engine.Backend) {
+	c := &cluster{Backend: b, members: map[*member]func(string){}}
+	return func() engine.Backend {
+		m := &member{c}
+		m.Listen(func(string) {})
+		return m
+	}
+}
+
+type cluster struct {
+	engine.Backend
+	mu      sync.Mutex
+	members map[*member]func(key string)
+}
+
+type member struct{ *cluster }
+
+func (m *member) Shared() bool { return true }
+
+func (m *member) Listen(heard func(key string)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.members[m] = heard
+}
+
+func (m *member) Commit(run func(engine.Getter) *engine.Writes) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var writes *engine.Writes
+	err := m.Backend.Commit(func(get engine.Getter) *engine.Writes {
+		writes = run(get)
+		return writes
+	})
+	for other, heard := range m.members {
+		for i := 0; err == nil && other != m && i < len(writes.Announced); i++ {
+			heard(writes.Announced[i])
+		}
+	}
+	return err
+}
+
+func (m *member) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if delete(m.members, m); len(m.members) > 0 {
+		return nil
+	}
+	return m.Backend.Close()
+}

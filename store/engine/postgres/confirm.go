@@ -1,0 +1,163 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// A head names the state of all keys after one commit.
+type head struct {
+	version int64
+	// stamp is random. Unlike a version it is not used again when a failover loses an unconfirmed commit.
+	stamp int64
+	// server is when the server that showed it was started, which tells a primary from its successor.
+	server int64
+}
+
+const (
+	serverSQL = `(date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint`
+	headSQL   = `version, stamp, ` + serverSQL
+)
+
+var (
+	errRewound   = errors.New("the database has lost commits that it had confirmed, as after a failover to an asynchronous standby: restart this gateway")
+	errFailover  = errors.New("another server has taken over")
+	errCancelled = errors.New("the wait for the synchronous standby was cancelled")
+)
+
+// confirmed is the latest head known to be on disk, and on the synchronous standby if there is one.
+type confirmed struct {
+	mu   sync.Mutex
+	head head
+	// rewound is a server that has shown less than was confirmed. What the store remembers is wrong there.
+	rewound int64
+	// writing is the stamp of this node's latest commit, and written is closed when that has ended.
+	writing int64
+	written chan struct{}
+
+	// told is a stamp that another node has confirmed. Any user of the database can notify, but none can guess a stamp.
+	told    atomic.Int64
+	fencing chan struct{} // full while a reader sets a fence
+}
+
+func (c *confirmed) latest() head {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.head
+}
+
+func (c *confirmed) advance(h head) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h.version >= c.head.version {
+		c.head = h
+	}
+}
+
+// check refuses a head from before one that had been confirmed when it was asked for.
+func (c *confirmed) check(h, before head) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h.version < before.version {
+		c.rewound = h.server
+	}
+	if h.server == c.rewound {
+		return errRewound
+	}
+	return nil
+}
+
+// covers reports whether h is confirmed. If not, and it is this node's own commit, that is worth waiting for.
+func (c *confirmed) covers(h head) (ok bool, own <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if h.stamp == c.writing {
+		own = c.written
+	}
+	if h.stamp == c.told.Load() && h.version >= c.head.version {
+		c.head = h
+	}
+	return h.server == c.head.server && h.version <= c.head.version || h.stamp == c.head.stamp, own
+}
+
+// begin notes a commit that is about to be sent, and returns what to call at its end.
+func (c *confirmed) begin(stamp int64) (end func()) {
+	written := make(chan struct{})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing, c.written = stamp, written
+	return func() { close(written) }
+}
+
+// confirm returns once a head that was read can no longer be lost. Mostly its
+// writer has said so already; otherwise one fence serves all who wait.
+func (d *DB) confirm(ctx context.Context, h head) error {
+	c := &d.confirmed
+	if ok, own := c.covers(h); ok {
+		return nil
+	} else if own != nil {
+		pause(ctx, time.Second, own)
+	}
+	select {
+	case c.fencing <- struct{}{}:
+		defer func() { <-c.fencing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if ok, _ := c.covers(h); ok {
+		return nil
+	}
+	if err := d.fence(ctx); err != nil {
+		return err
+	}
+	if ok, _ := c.covers(h); !ok {
+		return errFailover
+	}
+	return nil
+}
+
+// fence commits a write of no meaning. The log is one sequence, so when that is safe, so is all that could be seen before it.
+func (d *DB) fence(ctx context.Context) error {
+	conn, err := d.chores.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Release()
+	var h head
+	var s settings
+	before, warned := d.confirmed.latest(), watchWarnings(conn.Conn().PgConn())
+	err = conn.QueryRow(ctx, `WITH fence AS (UPDATE wsrgate_fence SET count = count + 1 WHERE id = 1 RETURNING id)
+		SELECT `+headSQL+`, `+settingsSQL+` FROM wsrgate_head JOIN fence USING (id)`).
+		Scan(&h.version, &h.stamp, &h.server, &s.fsync, &s.commit, &s.standbys)
+	if err == nil {
+		err = errors.Join(warned(), s.check(), d.confirmed.check(h, before))
+	}
+	if err == nil {
+		d.confirmed.advance(h)
+	}
+	return err
+}
+
+// A commit whose wait for the standby is cancelled reports success, with only a warning.
+// Its code is the general one and its text is translated, so every warning counts.
+func noteWarning(conn *pgconn.PgConn, n *pgconn.Notice) {
+	if n.SeverityUnlocalized == "WARNING" && conn.CustomData() != nil {
+		conn.CustomData()["warned"] = true
+	}
+}
+
+// watchWarnings returns a function that fails if there has been a warning since this call.
+func watchWarnings(conn *pgconn.PgConn) (warned func() error) {
+	clear(conn.CustomData())
+	return func() error {
+		if len(conn.CustomData()) > 0 {
+			return errCancelled
+		}
+		return nil
+	}
+}

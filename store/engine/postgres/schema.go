@@ -1,0 +1,90 @@
+package postgres
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// schemaVersion is that of the tables. What the keys mean has a version of its own, in the store.
+const schemaVersion = 1
+
+// The room left in each page lets a counter be rewritten in place, with no new index entry.
+// Truncation is off because it locks the whole table.
+const schemaSQL = `
+	CREATE TABLE wsrgate_keys (key bytea PRIMARY KEY, value bytea COMPRESSION lz4 NOT NULL)
+		WITH (fillfactor = 90, vacuum_truncate = off, toast.vacuum_truncate = off);
+	CREATE TABLE wsrgate_head (id int PRIMARY KEY CHECK (id = 1), schema int NOT NULL, version bigint NOT NULL, stamp bigint NOT NULL)
+		WITH (vacuum_truncate = off);
+	CREATE TABLE wsrgate_fence (id int PRIMARY KEY CHECK (id = 1), count bigint NOT NULL) WITH (vacuum_truncate = off);
+	INSERT INTO wsrgate_head VALUES (1, %d, 0, 1);
+	INSERT INTO wsrgate_fence VALUES (1, 0)`
+
+// prepare creates the tables, or checks their version. Nodes that start together take turns.
+func (d *DB) prepare(ctx context.Context) error {
+	return pgx.BeginFunc(ctx, d.chores, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10s';
+			SELECT pg_advisory_xact_lock(hashtext('wsrgate schema'))`); err != nil {
+			return err
+		}
+		var exists bool
+		var s settings
+		// Not to_regclass, whose cache may not yet have what another node created while we waited.
+		err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_class WHERE relname = 'wsrgate_head' AND pg_table_is_visible(oid)), `+settingsSQL).
+			Scan(&exists, &s.fsync, &s.commit, &s.standbys)
+		if err == nil && !exists {
+			_, err = tx.Exec(ctx, fmt.Sprintf(schemaSQL, schemaVersion))
+		}
+		if err != nil {
+			return err
+		}
+		if s.standbys == "" {
+			d.log.Warn("PostgreSQL has no synchronous standby: the loss of its disk, or a failover, would lose acknowledged messages")
+		}
+		var version int
+		err = tx.QueryRow(ctx, `SELECT schema, 'wsrgate_' || tableoid FROM wsrgate_head WHERE id = 1`).Scan(&version, &d.channel)
+		if version > schemaVersion {
+			return fmt.Errorf("its tables have version %d, and this release reads up to version %d: run a newer wsrgate", version, schemaVersion)
+		}
+		return err
+	})
+}
+
+// maxKey is what the index takes of a key. A longer one ends in its hash there, and is kept whole
+// in front of its value. So keys that are alike for this long sort in no useful order among themselves.
+const maxKey = 2500
+
+func rowKey(key string) []byte {
+	if len(key) <= maxKey {
+		return []byte(key)
+	}
+	sum := sha256.Sum256([]byte(key))
+	return append([]byte(key[:maxKey]), sum[:]...)
+}
+
+func rowKeys(keys []string) [][]byte {
+	rows := make([][]byte, len(keys))
+	for i, key := range keys {
+		rows[i] = rowKey(key)
+	}
+	return rows
+}
+
+func rowValue(key string, value []byte) []byte {
+	if len(key) <= maxKey {
+		return value
+	}
+	return append(append(binary.BigEndian.AppendUint32(nil, uint32(len(key))), key...), value...)
+}
+
+// fromRow undoes rowKey and rowValue.
+func fromRow(key, value []byte) (_, _ []byte) {
+	if len(key) <= maxKey || value == nil {
+		return key, value
+	}
+	end := 4 + binary.BigEndian.Uint32(value)
+	return value[4:end], value[end:]
+}
