@@ -12,9 +12,9 @@ import (
 	"wsrgate/wsr"
 )
 
-func (b *bed) request(group string, n uint64, flags wsr.Flags) *wsr.Request {
+func (b *bed) request(n uint64, flags wsr.Flags) *wsr.Request {
 	return &wsr.Request{
-		MessageID: wsr.MessageID{Group: group, Numbered: true, Number: n}, Expiry: b.time().Add(time.Hour),
+		MessageID: wsr.MessageID{Group: "g", Numbered: true, Number: n}, Expiry: b.time().Add(time.Hour),
 		Flags: wsr.AckRequested | wsr.DuplicateElimination | flags,
 	}
 }
@@ -30,12 +30,12 @@ func (b *bed) arrive(user string, r *wsr.Request, want wsr.Action) Reception {
 
 func TestHeldMessagesAndDuplicateRecordsSurviveAPowerCut(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {}})
-	b.arrive("", b.request("g", 2, wsr.MessageOrder), wsr.Hold)
-	b.arrive("", b.request("g", 0, wsr.MessageOrder), wsr.Deliver)
+	b.arrive("", b.request(2, wsr.MessageOrder), wsr.Hold)
+	b.arrive("", b.request(0, wsr.MessageOrder), wsr.Deliver)
 	b.must(b.ack(b.receive("q", 5, "0")...))
 	b.cut()
-	b.arrive("", b.request("g", 0, wsr.MessageOrder), wsr.Duplicate)
-	b.arrive("", b.request("g", 1, wsr.MessageOrder), wsr.Deliver)
+	b.arrive("", b.request(0, wsr.MessageOrder), wsr.Duplicate)
+	b.arrive("", b.request(1, wsr.MessageOrder), wsr.Deliver)
 	b.receive("q", 1, "1")
 	b.receive("q", 1, "") // the group's order holds on the way out too
 	b.holds("q", "1 2")
@@ -47,7 +47,7 @@ func TestCopiesThatArriveTogetherAreDeliveredOnce(t *testing.T) {
 	var copies sync.WaitGroup
 	for range 50 {
 		copies.Go(func() {
-			if got, err := b.Arrive(Arrival{Request: b.request("g", 0, 0), Destination: "q", Draft: b.draft("a")}); err != nil || !got.Acknowledged() {
+			if got, err := b.Arrive(Arrival{Request: b.request(0, 0), Destination: "q", Draft: b.draft("a")}); err != nil || !got.Acknowledged() {
 				t.Errorf("got %+v and %v", got, err)
 			}
 		})
@@ -58,17 +58,17 @@ func TestCopiesThatArriveTogetherAreDeliveredOnce(t *testing.T) {
 
 func TestAGroupBelongsToItsUser(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {}})
-	b.arrive("x", b.request("g", 0, 0), wsr.Deliver)
+	b.arrive("x", b.request(0, 0), wsr.Deliver)
 	if replies, err := b.Replies("y", []wsr.Ref{{Group: "g", Ranges: wsr.Ranges{{From: 0, To: 9}}}}); err != nil || len(replies) > 0 {
 		t.Errorf("another user's poll got %v and %v", replies, err)
 	}
-	b.arrive("y", b.request("g", 0, 0), wsr.Deliver)
+	b.arrive("y", b.request(0, 0), wsr.Deliver)
 	b.holds("q", "x0 y0")
 }
 
 func TestAClockSetBackLetsNoDuplicateIn(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {}})
-	r := b.request("g", 0, 0)
+	r := b.request(0, 0)
 	r.Numbered = false
 	b.arrive("", r, wsr.Deliver)
 	b.pass(time.Hour + wsr.Margin - time.Second)
@@ -83,12 +83,12 @@ func TestAClockSetBackLetsNoDuplicateIn(t *testing.T) {
 
 func TestAHeldMessageThatExpiresIsKeptAsDead(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {}})
-	b.arrive("", b.request("g", 1, wsr.MessageOrder), wsr.Hold)
+	b.arrive("", b.request(1, wsr.MessageOrder), wsr.Hold)
 	b.pass(61 * time.Minute)
 	if reason := b.holds("dead", "1")[0].Properties.Get(message.PropDeadReason); reason.String() != string(GroupClosed) {
 		t.Errorf("the reason is %v", reason)
 	}
-	if got := b.arrive("", b.request("g", 0, wsr.MessageOrder), wsr.Refuse); got.Fault.Code != wsr.GroupAborted {
+	if got := b.arrive("", b.request(0, wsr.MessageOrder), wsr.Refuse); got.Fault.Code != wsr.GroupAborted {
 		t.Errorf("the fault is %v", got.Fault)
 	}
 }

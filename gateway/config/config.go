@@ -92,9 +92,14 @@ type Transfer struct {
 
 // The values of Queue.Take, Transfer.QoS and Transfer.Form. The first of each pair is the default.
 const (
-	Parallel, Serial         = "parallel", "serial"
-	ExactlyOnce, InOrder     = "exactly_once", "in_order"
-	FormBody, FormAttachment = "body", "attachment"
+	Parallel = "parallel"
+	Serial   = "serial"
+
+	ExactlyOnce = "exactly_once"
+	InOrder     = "in_order"
+
+	FormBody       = "body"
+	FormAttachment = "attachment"
 )
 
 // A Topic copies each message to the subscriptions that match it. Each is a queue under its own name.

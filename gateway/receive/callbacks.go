@@ -3,6 +3,7 @@ package receive
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net/url"
 	"slices"
 	"strings"
@@ -43,8 +44,8 @@ type callee struct {
 	version soap.Version
 }
 
-func newCallbacks(allow []string, log *zap.Logger) *callbacks {
-	c := &callbacks{endpoint: soap.NewEndpoint("", nil, 64, nil), log: log, waiting: map[callee][]wsr.Reply{}}
+func newCallbacks(allow []string, tlsConfig *tls.Config, log *zap.Logger) *callbacks {
+	c := &callbacks{endpoint: soap.NewEndpoint("", nil, 64, tlsConfig), log: log, waiting: map[callee][]wsr.Reply{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	for _, address := range allow {
 		if u, err := url.Parse(address); err == nil {

@@ -32,7 +32,7 @@ type Receiver struct {
 
 // New returns a Receiver, which must be closed.
 func New(s *store.Store, c *config.Config, log *zap.Logger) *Receiver {
-	return &Receiver{store: s, config: c, log: log, callbacks: newCallbacks(c.Callbacks.Allow, log)}
+	return &Receiver{store: s, config: c, log: log, callbacks: newCallbacks(c.Callbacks.Allow, c.Callbacks.TLS.Source.Client(), log)}
 }
 
 // Close drops the callbacks that have not been made: a resend draws a new one.
