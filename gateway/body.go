@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"time"
 
@@ -20,11 +21,14 @@ import (
 const (
 	maxJSONSize      = soap.MaxWireSize / 3 * 4 // room for base64
 	maxAnonymousSize = 4 << 20
-	// A body up to smallBody needs no share of the budget, so large ones never hold up the rest.
-	smallBody = 128 << 10
-	// bodyBudget bounds the large bodies in memory at once.
-	bodyBudget = 128 << 20
-	budgetWait = 30 * time.Second
+	// A body up to smallBody needs no share of a budget, so large ones never hold up the rest.
+	smallBody  = 128 << 10
+	mediumBody = 2 << 20
+	hugeBody   = 16 << 20
+	// These bound the bodies in memory at once.
+	mediumBudget = 64 << 20
+	largeBudget  = maxJSONSize
+	budgetWait   = 30 * time.Second
 	// A sender gets readPatience, and a second more for each minRate bytes.
 	readPatience = 20 * time.Second
 	minRate      = 128 << 10
@@ -32,10 +36,12 @@ const (
 
 // A bodyReader reads request bodies within limits of size, time and memory.
 type bodyReader struct {
-	budget *semaphore.Weighted
+	medium, large budget
 }
 
-func newBodyReader() *bodyReader { return &bodyReader{budget: semaphore.NewWeighted(bodyBudget)} }
+func newBodyReader() *bodyReader {
+	return &bodyReader{medium: newBudget(mediumBudget), large: newBudget(largeBudget)}
+}
 
 // read returns the decoded body, and a function to call when it is no longer needed.
 func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func(), err error) {
@@ -43,7 +49,6 @@ func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func
 	if length > limit {
 		return nil, nil, soap.ErrTooLarge
 	}
-	_ = control.SetReadDeadline(time.Now().Add(readPatience))
 	defer func() {
 		if err == nil {
 			_ = control.SetReadDeadline(time.Time{}) // or it would end a long poll
@@ -61,35 +66,80 @@ func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func
 	default:
 		return nil, nil, route.Errorf(http.StatusUnsupportedMediaType, "the Content-Encoding %.40q is not supported: use gzip or none", coding)
 	}
-	share := length
 	if length < 0 {
-		if body, err = io.ReadAll(io.LimitReader(r, smallBody+1)); err != nil || len(body) <= smallBody {
-			return body, func() {}, err
+		return b.readUnsized(c.R.Context(), r, control, limit)
+	}
+	release = func() {}
+	if length > smallBody {
+		from := b.large
+		if length <= mediumBody {
+			from = b.medium
 		}
-		r, share = io.MultiReader(bytes.NewReader(body), r), limit
-	} else if length <= smallBody {
-		body, err = soap.ReadAll(r, length, limit)
-		return body, func() {}, err
+		if err := from.reserve(c.R.Context(), length); err != nil {
+			return nil, nil, err
+		}
+		r, release = &steadyReader{r, control, time.Now()}, func() { from.free(length) }
 	}
-	if err := b.reserve(c.R.Context(), share); err != nil {
-		return nil, nil, err
+	if body, err = soap.ReadAll(r, length, limit); err != nil {
+		release()
 	}
-	body, err = soap.ReadAll(&steadyReader{r, control, time.Now()}, length, limit)
-	kept := min(int64(len(body)), share)
-	if err != nil {
-		kept = 0
-	}
-	b.budget.Release(share - kept)
-	return body, func() { b.budget.Release(kept) }, err
+	return body, release, err
 }
 
-func (b *bodyReader) reserve(ctx context.Context, share int64) error {
+// readUnsized reads a chunked or compressed body. It reserves for each size in
+// turn, so that only a body that proves large waits for room for the largest.
+func (b *bodyReader) readUnsized(ctx context.Context, r io.Reader, control *http.ResponseController, limit int64) ([]byte, func(), error) {
+	body, err := io.ReadAll(io.LimitReader(r, smallBody+1))
+	from, share := b.medium, int64(0)
+	for _, next := range [...]struct {
+		budget
+		size int64
+	}{{b.medium, mediumBody}, {b.large, limit}} {
+		if err != nil || int64(len(body)) <= max(smallBody, share) {
+			break
+		}
+		if err = next.reserve(ctx, next.size); err == nil {
+			from.Release(share)
+			from, share = next.budget, next.size
+			body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), &steadyReader{r, control, time.Now()}), share+1))
+		}
+	}
+	if err == nil && int64(len(body)) > limit {
+		err = soap.ErrTooLarge
+	}
+	if err != nil {
+		from.Release(share)
+		return nil, nil, err
+	}
+	kept := min(int64(len(body)), share)
+	from.Release(share - kept)
+	return body, func() { from.free(kept) }, nil
+}
+
+// A budget is bytes of memory, handed out in the order in which they were asked for.
+type budget struct {
+	*semaphore.Weighted
+	size int64
+}
+
+func newBudget(size int64) budget { return budget{semaphore.NewWeighted(size), size} }
+
+func (b budget) reserve(ctx context.Context, share int64) error {
 	ctx, cancel := context.WithTimeout(ctx, budgetWait)
 	defer cancel()
-	if b.budget.Acquire(ctx, share) != nil {
-		return route.Errorf(http.StatusServiceUnavailable, "the limit of %d MiB of large messages in flight has been reached: send it again", bodyBudget>>20)
+	if b.Acquire(ctx, share) != nil {
+		return route.Errorf(http.StatusServiceUnavailable, "the limit of %d MiB of large messages in flight has been reached: send it again", b.size>>20)
 	}
 	return nil
+}
+
+// free gives back a share that was used. A huge body and its copies are collected
+// first: left to its own pace, the collector would let the heap grow to twice the budget's worth.
+func (b budget) free(share int64) {
+	if share >= hugeBody {
+		runtime.GC()
+	}
+	b.Release(share)
 }
 
 // A steadyReader moves the deadline on as bytes arrive, so a sender that stalls soon loses its share of the budget.

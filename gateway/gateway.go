@@ -16,6 +16,7 @@ import (
 
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/listen"
 	"wsrgate/gateway/metrics"
 	"wsrgate/store"
 	"wsrgate/store/engine"
@@ -60,7 +61,7 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gate
 	if g.listener, err = net.Listen("tcp", c.Listen); err != nil {
 		return nil, errors.Join(err, g.store.Close())
 	}
-	if g.secure {
+	if g.listener = listen.Limit(g.listener); g.secure {
 		g.listener = tls.NewListener(g.listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 			settings := g.setup.Load().config.TLS
 			return settings.Source.Server(settings.RequireClientCert), nil
@@ -70,7 +71,7 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gate
 		return nil, errors.Join(err, g.listener.Close(), g.store.Close())
 	}
 	g.server = &http.Server{
-		Handler:  http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { g.setup.Load().handler.ServeHTTP(w, r) }),
+		Handler: http.HandlerFunc(g.serveHTTP), ConnContext: listen.Mark,
 		ErrorLog: zap.NewStdLog(log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,
 	}
 	g.running.Go(func() {
@@ -79,6 +80,14 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gate
 		}
 	})
 	return g, nil
+}
+
+func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	// Set before any refusal: net/http reads on through a body that the handler has left.
+	if r.ContentLength != 0 {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readPatience))
+	}
+	g.setup.Load().handler.ServeHTTP(w, r)
 }
 
 // Reload changes the configuration without dropping a connection. With an error, nothing has changed.

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/auth"
+	"wsrgate/gateway/listen"
 	"wsrgate/gateway/metrics"
 	"wsrgate/gateway/route"
 	"wsrgate/soap"
@@ -68,6 +69,10 @@ func (h *handler) serve(rt *route.Route, c *route.Call) (err error) {
 	c.BaseURL = func() string { return h.baseURL(c.R) }
 	if rt.SOAP {
 		c.Version = soap.VersionOf(c.R.Header)
+	}
+	if listen.IsSurplus(c.R.Context()) {
+		c.W.Header().Set("Connection", "close")
+		return route.Errorf(http.StatusServiceUnavailable, "the limit of %d connections has been reached: use fewer, or try again", listen.MaxConnections)
 	}
 	if err := h.gate.Screen(c.R); err != nil {
 		return err

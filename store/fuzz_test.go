@@ -29,6 +29,7 @@ func FuzzRecords(f *testing.F) {
 			func() codec.Record { return &storedGroup{} }, func() codec.Record { return &storedSender{} }, func() codec.Record { return &Event{} },
 			func() codec.Record { return &note{} }, func() codec.Record { return &meta{} }, func() codec.Record { return &Step{} },
 			func() codec.Record { return &queueState{} }, func() codec.Record { return &orderState{} }, func() codec.Record { return new(shares) },
+			func() codec.Record { return &usage{} },
 		} {
 			first, second := fresh(), fresh()
 			if err := codec.Decode(data, first); errors.Is(err, codec.ErrDamaged) {

@@ -75,11 +75,17 @@ func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 			targets = tx.targets(a.Destination, a.Draft)
 			if err := tx.admit(targets); err != nil {
 				arrival.Unavailable = &wsr.Fault{Code: wsr.MessageProcessingFailure, Reason: err.Error()}
+			} else {
+				arrival.Unavailable = tx.overdrawn(a.User, &g, a.Request)
 			}
 		}
+		wasOpen := g.isOpen()
 		r = Reception{Verdict: g.Receive(arrival, tx.receiverTime())}
 		if r.Forget {
 			return nil
+		}
+		if !wasOpen && g.isOpen() {
+			tx.charge(k, usage{openGroups: 1})
 		}
 		tx.abandon(k, &g, r.Abandoned)
 		var err error
@@ -92,6 +98,7 @@ func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 			h := heldMessage{destination: a.Destination, callback: a.Request.ReplyTo, via: a.Draft.Via, Record: *tx.keep(a.Draft)}
 			tx.record(&h.Record, Event{Kind: Held, Queue: a.Destination, Detail: fmt.Sprintf("%s waits for number %d", h.via, g.Next())})
 			tx.save(heldKey(k, a.Request.Number), &h)
+			tx.charge(k, usage{heldBytes: h.weight()})
 			r.Placed.ID = h.ID
 		}
 		tx.saveGroup(k, &g)
@@ -104,6 +111,7 @@ func (tx *Tx) receiverTime() time.Time { return latest(tx.now, tx.readMeta().Hor
 
 // takeHeld removes held messages, in order, and hands each over.
 func (tx *Tx) takeHeld(group string, numbers wsr.Ranges, take func(*heldMessage) error) error {
+	freed := 0
 	for _, run := range numbers {
 		for n := run.From; ; n++ {
 			h, k := &heldMessage{}, heldKey(group, n)
@@ -111,6 +119,7 @@ func (tx *Tx) takeHeld(group string, numbers wsr.Ranges, take func(*heldMessage)
 				return fmt.Errorf("key %q is missing: %w", k, codec.ErrDamaged)
 			}
 			tx.kv.Delete(k, 0)
+			freed += h.weight()
 			if err := take(h); err != nil {
 				return err
 			}
@@ -120,6 +129,7 @@ func (tx *Tx) takeHeld(group string, numbers wsr.Ranges, take func(*heldMessage)
 		}
 	}
 	if len(numbers) > 0 {
+		tx.charge(group, usage{heldBytes: -freed})
 		tx.kv.After(func() { tx.store.signals.signal(group) })
 	}
 	return nil
@@ -155,6 +165,7 @@ func (tx *Tx) saveGroup(k string, g *storedGroup) {
 		g.armed = deadline
 		tx.arm(deadline, k)
 	}
+	tx.countClosing(k, g)
 	tx.save(k, g)
 }
 
@@ -166,6 +177,7 @@ func (tx *Tx) reviewGroup(k string) {
 	tx.disarm(g.armed, k)
 	tx.abandon(k, &g, g.Advance(tx.now))
 	if g.Removable(tx.now) {
+		tx.countClosing(k, &g)
 		tx.kv.Delete(k, 0)
 		m := tx.changeMeta()
 		m.Horizon = latest(m.Horizon, g.Remember.Add(time.Microsecond))
