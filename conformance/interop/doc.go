@@ -2,7 +2,6 @@
 // Apache CXF, gSOAP, zeep, and xmllint with the published schemas.
 //
 // Its tests have the build tag interop, and fail if anything is missing. They
-// need a JDK 17, Maven, g++, and Debian's pkg-config, libxml2-utils, gsoap,
-// libgsoap-dev and python3-zeep. They read the schemas and sample envelopes
-// from the folder shared, beside the checkout.
+// need a JDK 17, Maven, and the Debian packages that .ci/run installs. They read
+// the schemas and sample envelopes from the folder shared, beside the checkout.
 package interop
