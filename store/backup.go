@@ -11,8 +11,8 @@ import (
 	"wsrgate/store/engine"
 )
 
-// everything spans all keys, each of which starts with a letter.
-func everything() engine.Span { return engine.Span{To: "\xff"} }
+// everything spans all keys, each of which starts with a letter. Pebble's own checks trip on an empty bound.
+func everything() engine.Span { return engine.Span{From: "\x00", To: "\xff"} }
 
 // Backup writes one snapshot, which holds all that was committed before the
 // call, in a form that any engine can restore. It delays no transaction.
