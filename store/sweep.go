@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,7 +25,7 @@ func (s *Store) sweepLoop(ctx context.Context) {
 		}
 		started := s.now()
 		err := s.sweep(ctx, from)
-		if err == nil && time.Since(lastTrim) > time.Hour {
+		if err == nil && time.Since(lastTrim) > s.trimInterval() {
 			lastTrim, err = time.Now(), s.TrimHistory()
 		}
 		if err == nil {
@@ -34,6 +35,11 @@ func (s *Store) sweepLoop(ctx context.Context) {
 			_ = sleep(ctx, 5*time.Second, nil)
 		}
 	}
+}
+
+// trimInterval is an hour, unless history is to be kept for less.
+func (s *Store) trimInterval() time.Duration {
+	return min(time.Hour, max(time.Minute, cmp.Or(s.layout.Load().history, time.Hour)))
 }
 
 // Sweep does now what the store does by itself several times a second: it

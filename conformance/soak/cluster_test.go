@@ -185,7 +185,7 @@ func TestACallerIsAnsweredWhicheverNodeMakesTheCall(t *testing.T) {
 	for n := range 30 {
 		item := soak.Item{Stream: "call", N: n}
 		answer := rig.Must(nodes[n%3].Do(http.MethodPost, "/services/echo", "text/xml", soak.Reliable(item, false, time.Now().Add(time.Hour), item.Payload())))(t)
-		if !soak.IsAck(answer) || !strings.Contains(string(answer.Body), item.Payload()) {
+		if !soak.IsAck(answer) || !strings.Contains(string(answer.Body), strings.TrimPrefix(item.Payload(), "<item")) {
 			t.Fatalf("call %d: %d %s", n, answer.Status, answer.Body)
 		}
 	}

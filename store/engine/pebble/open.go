@@ -2,14 +2,17 @@ package pebble
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/cockroachdb/errors/oserror"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -26,7 +29,11 @@ type Options struct {
 	Reserve uint64
 }
 
-var dataFile = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
+var (
+	dataFile    = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
+	logFile     = regexp.MustCompile(`^\d{6,}\.log$`)
+	optionsFile = regexp.MustCompile(`^OPTIONS-\d+$`)
+)
 
 // Open opens the database in dir, or creates one if dir holds no trace of one.
 func Open(dir string, o Options) (*DB, error) {
@@ -38,6 +45,10 @@ func Open(dir string, o Options) (*DB, error) {
 		}
 	}
 	names, _ := d.fs.List(dir) // Pebble reports a folder that it cannot use
+	// Pebble writes its options only once it has a log, and would take a missing log for an empty one.
+	if slices.ContainsFunc(names, optionsFile.MatchString) && !slices.ContainsFunc(names, logFile.MatchString) {
+		return nil, explain(dir, fmt.Errorf("its .log files, which hold the latest messages, are gone: %w", fs.ErrNotExist))
+	}
 	options := &pebble.Options{
 		FS:     d.fs,
 		Logger: log,
@@ -54,6 +65,8 @@ func Open(dir string, o Options) (*DB, error) {
 		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
 			log.Errorf("background work failed: %v", err)
 			d.trouble.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
+		}, DataCorruption: func(info pebble.DataCorruptionInfo) {
+			log.Fatalf("the store is damaged in %s; restore a backup: %v", info.Path, info.Details)
 		}},
 	}
 	// Most look-ups for a duplicate find nothing.
@@ -78,6 +91,9 @@ func Open(dir string, o Options) (*DB, error) {
 	}
 	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
+	var ctx context.Context
+	ctx, d.stopReclaim = context.WithCancel(context.Background())
+	d.reclaiming.Go(func() { d.reclaimLoop(ctx, log) })
 	return d, nil
 }
 
@@ -85,7 +101,7 @@ func explain(dir string, err error) error {
 	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		return fmt.Errorf("the store in %s is in use by another process", dir)
-	case pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist):
+	case pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) || oserror.IsNotExist(err):
 		return fmt.Errorf("the store in %s is damaged, and was left as it is; restore a backup: %w", dir, err)
 	}
 	return fmt.Errorf("opening the store in %s: %w", dir, err)

@@ -6,8 +6,10 @@ package pebble
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,6 +34,10 @@ type DB struct {
 	mu      sync.Mutex
 	durable *snapshot
 	views   sync.WaitGroup
+
+	garbage     garbage
+	reclaiming  sync.WaitGroup
+	stopReclaim context.CancelFunc
 
 	disk    atomic.Pointer[diskCheck]
 	trouble atomic.Pointer[diskCheck] // the latest background error
@@ -77,6 +83,7 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
 	}
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
+	d.garbage.add(writes.Keys)
 	return nil
 }
 
@@ -92,8 +99,14 @@ func get(r pebble.Reader, key []byte) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return bytes.Clone(value), closer.Close()
+	value, err = bytes.Clone(value), closer.Close()
+	if len(value) >= hugeValue {
+		runtime.GC() // reading it left garbage of twice its size, and at the collector's own pace that piles up
+	}
+	return value, err
 }
+
+const hugeValue = 16 << 20
 
 func (d *DB) publish(s *snapshot) {
 	d.mu.Lock()
@@ -183,6 +196,8 @@ func (d *DB) FreeBytes() (uint64, bool) {
 // Close implements engine.Backend. It leaves nothing that lives only in the
 // log, where damage to the end cannot be told from an unfinished write.
 func (d *DB) Close() error {
+	d.stopReclaim()
+	d.reclaiming.Wait()
 	d.publish(nil)
 	d.views.Wait()
 	return errors.Join(d.batch.Close(), d.db.Flush(), d.db.Close())

@@ -1,0 +1,104 @@
+package pebble_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"wsrgate/store/engine"
+	"wsrgate/store/engine/pebble"
+)
+
+func openOn(t *testing.T, fs vfs.FS) *pebble.DB {
+	db, err := pebble.Open("db", pebble.Options{FS: fs})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func commit(t *testing.T, db *pebble.DB, w engine.Write) {
+	if err := db.Commit(func(engine.Getter) *engine.Writes { return &engine.Writes{Keys: []engine.Write{w}} }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// noise does not compress.
+func noise(seed, size int) []byte {
+	value := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(value)
+	return value
+}
+
+func TestAPowerCutDuringTheFirstStartLeavesAStoreThatOpens(t *testing.T) {
+	fs := vfs.NewCrashableMem()
+	var mu sync.Mutex
+	var remains []*vfs.MemFS
+	first := openOn(t, errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if n := len(remains); op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			remains = append(remains, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: n % 3 * 50, RNG: rand.New(rand.NewPCG(uint64(n), 0))}))
+		}
+		return nil
+	})))
+	commit(t, first, engine.Write{Key: "a", Value: []byte{1}})
+	mu.Lock()
+	defer mu.Unlock()
+	for i, fs := range remains {
+		t.Run(fmt.Sprint(i), func(t *testing.T) { openOn(t, fs) })
+	}
+}
+
+// Large values take a path of their own: past the memtable, and into files apart from the tables.
+func TestLargeValuesSurvivePowerCuts(t *testing.T) {
+	fs, values := vfs.NewCrashableMem(), map[string][]byte{}
+	for i, size := range []int{1 << 20, 9 << 20, 2 << 20, 100} {
+		db, key := openOn(t, fs), fmt.Sprint("b", i)
+		values[key] = noise(i, size)
+		commit(t, db, engine.Write{Key: key, Value: values[key]})
+		fs = fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: i % 2 * 50, RNG: rand.New(rand.NewPCG(1, 1))})
+	}
+	err := openOn(t, fs).View(func(snap engine.Snapshot) error {
+		return snap.Scan(engine.Span{To: "z"}, func(key, value []byte) bool {
+			if bytes.Equal(value, values[string(key)]) {
+				delete(values, string(key))
+			}
+			return true
+		})
+	})
+	if err != nil || len(values) > 0 {
+		t.Errorf("%d values are lost or altered: %v", len(values), err)
+	}
+}
+
+func TestAStoreThatHasDrainedGivesItsDiskBack(t *testing.T) {
+	for _, size := range []int{256 << 10, 2 << 20} {
+		synctest.Test(t, func(t *testing.T) {
+			fs := vfs.NewMem()
+			db, count := openOn(t, fs), 40<<20/size
+			for i := range count {
+				commit(t, db, engine.Write{Key: fmt.Sprintf("b%04d", i), Value: noise(i, size)})
+			}
+			for i := range count {
+				commit(t, db, engine.Write{Key: fmt.Sprintf("b%04d", i), Freed: size})
+			}
+			time.Sleep(time.Minute)
+			names, _ := fs.List("db")
+			for _, name := range names {
+				// Logs are kept, to be written over.
+				if info, err := fs.Stat("db/" + name); err != nil || info.Size() > 1<<20 && name[len(name)-4:] != ".log" {
+					t.Errorf("values of %d bytes: %s is still there: %v", size, name, err)
+				}
+			}
+		})
+	}
+}

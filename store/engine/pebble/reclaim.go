@@ -1,0 +1,87 @@
+package pebble
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"wsrgate/store/engine"
+)
+
+// Pebble compacts as writes come in. A store that has drained gets none, so it
+// would keep its disk, and one that had run low would go on refusing messages.
+const (
+	reclaimInterval = 2 * time.Second
+	// With more deletions than quietDeletes in an interval, Pebble's own pace will do.
+	quietDeletes = 1000
+	minReclaim   = 16 << 20
+	// recordSize stands for a value whose size the deletion does not give.
+	recordSize = 100
+)
+
+// garbage is where keys have been deleted, by the kind of key: its first byte.
+type garbage struct {
+	mu     sync.Mutex
+	byKind [256]deleted
+	recent int
+}
+
+type deleted struct {
+	first, last string
+	bytes       uint64
+}
+
+func (g *garbage) add(writes []engine.Write) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, w := range writes {
+		if w.Value != nil {
+			continue
+		}
+		d := &g.byKind[w.Key[0]]
+		if d.bytes == 0 {
+			d.first = w.Key
+		}
+		d.first, d.last = min(d.first, w.Key), max(d.last, w.Key)
+		d.bytes += uint64(len(w.Key) + max(w.Freed, recordSize))
+		g.recent++
+	}
+}
+
+// take returns, if the store has been quiet, the spans with much garbage that are worth it.
+func (g *garbage) take(worth func(deleted) bool) (spans []deleted) {
+	g.mu.Lock()
+	all, quiet := g.byKind, g.recent < quietDeletes
+	g.recent = 0
+	g.mu.Unlock()
+	for kind, d := range all {
+		if quiet && d.bytes >= minReclaim && worth(d) {
+			g.mu.Lock()
+			spans, g.byKind[kind] = append(spans, g.byKind[kind]), deleted{}
+			g.mu.Unlock()
+		}
+	}
+	return spans
+}
+
+// reclaimLoop compacts only spans that are mostly garbage, so it never rewrites a backlog for little gain.
+func (d *DB) reclaimLoop(ctx context.Context, log pebble.Logger) {
+	mostly := func(span deleted) bool {
+		size, err := d.db.EstimateDiskUsage([]byte(span.first), []byte(span.last))
+		return err == nil && size <= 2*span.bytes
+	}
+	for tick := time.Tick(reclaimInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		for _, span := range d.garbage.take(mostly) {
+			if err := d.db.Compact(ctx, []byte(span.first), []byte(span.last+"\x00"), true); err != nil && ctx.Err() == nil {
+				log.Errorf("giving back disk space failed: %v", err)
+			}
+		}
+	}
+}
