@@ -10,6 +10,7 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/wsrgate /wsrgate
 COPY --from=build --chown=65532:65532 /out/data /data
+COPY --from=build --chown=65532:65532 /out/data /tmp
 USER 65532:65532
 VOLUME /data
 EXPOSE 8080
