@@ -174,3 +174,19 @@ func TestCommitsInDoubtLoseAndRepeatNothing(t *testing.T) {
 	}
 	nodes[1].holds("in", "")
 }
+
+func TestAStopAtOneNodeHoldsAtAnotherAtOnce(t *testing.T) {
+	nodes, _ := newNodes(t, 2, map[string]QueueOptions{"q": {}})
+	a, b := nodes[0], nodes[1]
+	a.must(a.Update(func(tx *Tx) error {
+		tx.SetNote(NoteStopped, "stopped", []byte{1}, time.Time{})
+		return nil
+	}))
+	a.send("q", "x")
+	for want, service := range []string{"stopped", "running"} {
+		taken, err := b.Receive(t.Context(), "q", nil, TakeOptions{Max: 1, Lease: time.Minute, Service: service})
+		if b.must(err); len(taken) != want {
+			t.Errorf("took %d for the %s service", len(taken), service)
+		}
+	}
+}

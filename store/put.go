@@ -159,7 +159,7 @@ func (tx *Tx) keep(d *Draft) *Record {
 	if r.Timestamp.IsZero() {
 		r.Timestamp = tx.now.Truncate(time.Millisecond)
 	}
-	tx.kv.Set(key(keyBody, serial), d.body)
+	tx.kv.Insert(key(keyBody, serial), d.body)
 	return r
 }
 

@@ -95,7 +95,7 @@ func (q *queueTx) add(r *Record) Position {
 	q.state.Last[rank] = at.turn()
 	q.state.In++
 	k := q.recordKey(at)
-	q.tx.save(k, r)
+	q.tx.kv.Insert(k, codec.Encode(r, 160))
 	if !r.deadline.IsZero() {
 		q.tx.arm(r.deadline, k)
 	}

@@ -22,6 +22,8 @@ type TakeOptions struct {
 	Holder Holder
 	// After starts the search past a position, and goes round to the front if nothing is there.
 	After Position
+	// Service, if set, has nothing taken while an operator has stopped that service, at whichever node.
+	Service string
 }
 
 // Take leases the next messages. The delivery count is durable before it
@@ -46,7 +48,7 @@ func (c *Cursor) Await(ctx context.Context) error {
 	})
 }
 
-// isBlocked reports whether the last take found a serial queue busy, and nothing has happened since.
+// isBlocked reports whether the last take found a serial queue busy or its service stopped, and nothing has happened since.
 func (c *Cursor) isBlocked() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -115,7 +117,8 @@ func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery,
 			if q.Transfer {
 				return forPeerOnly(q.name)
 			}
-			if taken, blocked = nil, q.blocked(); !blocked {
+			stopped := o.Service != "" && q.shared && tx.Note(NoteStopped, o.Service) != nil
+			if taken, blocked = nil, stopped || q.blocked(); !blocked {
 				taken = q.claim(&p, o)
 			}
 			return nil

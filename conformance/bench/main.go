@@ -31,7 +31,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"intake", (*bench).intake}, {"sizes", (*bench).sizes}, {"auth", (*bench).auth}, {"waiters", (*bench).waiters},
 	{"drain", (*bench).drain}, {"selector", (*bench).selector}, {"transfer", (*bench).transfer},
-	{"bridge", (*bench).bridge}, {"outage", (*bench).outage},
+	{"bridge", (*bench).bridge}, {"outage", (*bench).outage}, {"postgres", (*bench).postgres}, {"churn", (*bench).churn},
 }
 
 func main() {

@@ -20,6 +20,8 @@ type Write struct {
 	Value []byte
 	// Freed is about how many bytes a deletion frees, if that is known.
 	Freed int
+	// Fresh promises that the key is not there, which spares a backend the search for it.
+	Fresh bool
 }
 
 // A Tx reads and writes keys, and sees its own writes. After a failed read it
@@ -83,6 +85,9 @@ func (tx *Tx) Get(key string) []byte {
 
 // Set gives a key a value, which is not empty and which the caller no longer modifies.
 func (tx *Tx) Set(key string, value []byte) { tx.write(Write{Key: key, Value: value}) }
+
+// Insert is Set for a key that has never been used.
+func (tx *Tx) Insert(key string, value []byte) { tx.write(Write{Key: key, Value: value, Fresh: true}) }
 
 // Delete removes a key. Size is about how large its value is, or 0.
 func (tx *Tx) Delete(key string, size int) { tx.write(Write{Key: key, Freed: size}) }

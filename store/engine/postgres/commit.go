@@ -84,7 +84,7 @@ func (c *commit) attempt() (err error) {
 		}
 	}
 	if c.isGoodBet() {
-		if done, err := c.write(&pgx.Batch{}, false); done || err != nil {
+		if done, err := c.write(false); done || err != nil {
 			return err
 		}
 	}
@@ -161,7 +161,10 @@ func (c *commit) underLock() error {
 		}
 		return c.confirm(c.ctx, c.memory.head)
 	}
-	done, err := c.write(c.drops(), true)
+	if err := c.drop(); err != nil {
+		return err
+	}
+	done, err := c.write(true)
 	if err == nil && !done {
 		err = errors.New("the head moved while it was locked")
 	}

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/time/rate"
 )
 
 const (
-	// newsInterval lets the commits of a busy node share a notification.
-	newsInterval = 5 * time.Millisecond
+	// Past this pace, the commits of a busy node share a notification.
+	newsPerSecond, newsBurst = 50, 20
 	// A payload may have 8000 bytes. Longer keys are left to the poll.
 	maxPayload, maxNewsKey = 6000, 1000
 )
@@ -57,7 +57,7 @@ func (d *DB) Listen(heard func(key string)) { d.news.heard.Store(&heard) }
 
 // announce sends payloads of this node's name, the stamp of a confirmed head, and keys in base 64, with spaces between.
 func (d *DB) announce(life context.Context) {
-	for pause(life, newsInterval, nil) {
+	for pace := rate.NewLimiter(newsPerSecond, newsBurst); pace.Wait(life) == nil; {
 		select {
 		case <-life.Done():
 			return

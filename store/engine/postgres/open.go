@@ -44,6 +44,7 @@ type DB struct {
 	suspect   chan struct{} // has the monitor look now
 	confirmed confirmed
 	memory    memory // the committer's own
+	arrays    arrays // the committer's own
 	lookups   chan *lookup
 	news      news
 	litter    litter

@@ -95,11 +95,14 @@ func stalled(t *testing.T, _ *rig.Postgres, url string) {
 	frozen, other := start(t, url), start(t, url)
 	rig.Check(t, other.Update(count))
 	locked, thaw, done := make(chan struct{}), make(chan struct{}), make(chan error)
+	freeze := sync.OnceFunc(func() {
+		close(locked)
+		<-thaw
+	})
 	go func() {
 		done <- frozen.Update(func(tx *engine.Tx) error {
 			if string(tx.Get("n")) == "1" { // which it learns only under the lock
-				close(locked)
-				<-thaw
+				freeze()
 			}
 			return count(tx)
 		})

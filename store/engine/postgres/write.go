@@ -2,11 +2,12 @@ package postgres
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"math/rand/v2"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // writeSQL does nothing unless the head has the stamp $1 and none of the keys $3 exists.
@@ -17,45 +18,102 @@ const writeSQL = `
 		RETURNING version, stamp
 	), deleted AS (
 		DELETE FROM wsrgate_keys WHERE key = ANY ($4::bytea[]) AND EXISTS (SELECT FROM head)
-	), written AS (
+	), inserted AS (
 		INSERT INTO wsrgate_keys SELECT unnest($5::bytea[]), unnest($6::bytea[]) FROM head
+	), replaced AS (
+		INSERT INTO wsrgate_keys SELECT unnest($7::bytea[]), unnest($8::bytea[]) FROM head
 		ON CONFLICT (key) DO UPDATE SET value = excluded.value
 	)
 	SELECT ` + headSQL + ` FROM head`
 
-// write commits the latest run, after the batch's statements. It reports false if the run rested on something untrue.
-func (c *commit) write(batch *pgx.Batch, locked bool) (done bool, err error) {
-	var deleted [][]byte
-	keys, values := make([][]byte, 0, len(c.writes.Keys)), make([][]byte, 0, len(c.writes.Keys))
+// arrays are the parameters of writeSQL. They keep their memory from one commit to the next, which the driver's encoder does not.
+type arrays struct {
+	absent, deleted, freshKeys, freshValues, keys, values array
+}
+
+// An array is a bytea[] in PostgreSQL's binary format.
+type array struct {
+	data   []byte
+	length int
+}
+
+// arrayHeader is the size of five numbers: dimensions, flags, element type, length and first index.
+const arrayHeader = 20
+
+func (a *array) add(element []byte) {
+	if a.length++; a.length == 1 {
+		a.data = append(a.data[:0], make([]byte, arrayHeader)...)
+	}
+	a.data = append(binary.BigEndian.AppendUint32(a.data, uint32(len(element))), element...)
+}
+
+// take returns the array's bytes, which last until the next add, and empties it.
+func (a *array) take() []byte {
+	header := a.data[:0]
+	for _, n := range [...]uint32{1, 0, pgtype.ByteaOID, uint32(a.length), 1} {
+		header = binary.BigEndian.AppendUint32(header, n)
+	}
+	data := a.data
+	if a.length == 0 {
+		data, a.data = header, header
+	}
+	if a.length = 0; cap(a.data) > 4<<20 {
+		a.data = nil
+	}
+	return data
+}
+
+// parameters returns those of writeSQL for the latest run, and how many keys it deletes.
+func (c *commit) parameters(stamp int64) (_ [][]byte, deleted int) {
+	a := &c.arrays
+	for _, key := range c.guessed {
+		a.absent.add(rowKey(key))
+	}
 	for _, w := range c.writes.Keys {
+		keys, values := &a.keys, &a.values
 		if w.Value == nil {
-			deleted = append(deleted, rowKey(w.Key))
-		} else {
-			keys, values = append(keys, rowKey(w.Key)), append(values, rowValue(w.Key, w.Value))
+			a.deleted.add(rowKey(w.Key))
+			deleted++
+			continue
+		} else if w.Fresh {
+			keys, values = &a.freshKeys, &a.freshValues
 		}
+		keys.add(rowKey(w.Key))
+		values.add(rowValue(w.Key, w.Value))
 	}
-	h := head{stamp: rand.Int64() | 1}
-	defer c.confirmed.begin(h.stamp)()
-	batch.Queue(writeSQL, c.memory.head.stamp, h.stamp, rowKeys(c.guessed), deleted, keys, values).Query(func(rows pgx.Rows) error {
-		if done = rows.Next(); done {
-			return rows.Scan(&h.version, &h.stamp, &h.server)
-		}
-		return nil
-	})
-	if locked {
-		batch.Queue("COMMIT")
-	}
-	warned := watchWarnings(c.conn.Conn().PgConn())
-	if err = cmp.Or(c.conn.SendBatch(c.ctx, batch).Close(), warned()); err != nil {
-		// An ERROR has rolled the transaction back. After anything else, such as FATAL or silence, nobody knows.
-		refusal, refused := errors.AsType[*pgconn.PgError](err)
-		c.sent = !refused || refusal.SeverityUnlocalized != "ERROR"
+	return [][]byte{
+		binary.BigEndian.AppendUint64(nil, uint64(c.memory.head.stamp)), binary.BigEndian.AppendUint64(nil, uint64(stamp)),
+		a.absent.take(), a.deleted.take(), a.freshKeys.take(), a.freshValues.take(), a.keys.take(), a.values.take(),
+	}, deleted
+}
+
+// write commits the latest run. It reports false if that rested on something untrue.
+func (c *commit) write(locked bool) (done bool, err error) {
+	statement, err := c.conn.Conn().Prepare(c.ctx, "write", writeSQL)
+	if err != nil {
 		return false, err
 	}
-	if done {
-		c.remember(h, len(deleted))
+	conn, stamp, inBinary := c.conn.Conn().PgConn(), rand.Int64()|1, []int16{pgtype.BinaryFormatCode}
+	defer c.confirmed.begin(stamp)()
+	parameters, deleted := c.parameters(stamp)
+	var batch pgconn.Batch
+	if batch.ExecStatement(statement, parameters, inBinary, inBinary); locked {
+		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 	}
-	return done, nil
+	warned := watchWarnings(conn)
+	results, err := conn.ExecBatch(c.ctx, &batch).ReadAll()
+	if err = cmp.Or(err, warned()); err != nil {
+		// An ERROR has rolled the transaction back, unless it is a cancellation that came too late. After FATAL or silence, nobody knows.
+		refusal, refused := errors.AsType[*pgconn.PgError](err)
+		c.sent = !refused || refusal.SeverityUnlocalized != "ERROR" || refusal.Code == "57014"
+		return false, err
+	}
+	if len(results[0].Rows) == 0 {
+		return false, nil
+	}
+	column := func(i int) int64 { return int64(binary.BigEndian.Uint64(results[0].Rows[0][i])) }
+	c.remember(head{column(0), column(1), column(2)}, deleted)
+	return true, nil
 }
 
 // remember takes a commit that has been confirmed.
@@ -78,21 +136,20 @@ func (c *commit) remember(h head, deleted int) {
 	}
 }
 
-// drops returns the statements that go before the writes. A large span would hold the lock for minutes, so it is left to tidy if it may be.
-func (c *commit) drops() *pgx.Batch {
-	batch := &pgx.Batch{}
-	c.unfinished = nil
-	for _, span := range c.writes.Dropped {
-		var limit *int
-		if c.writes.Gradual {
-			limit = new(dropRows)
-		}
-		batch.Queue(dropSQL, rowKey(span.From), rowKey(span.To), limit).Exec(func(tag pgconn.CommandTag) error {
-			if c.litter.rows.Add(tag.RowsAffected()); tag.RowsAffected() == dropRows {
-				c.unfinished = append(c.unfinished, span)
-			}
-			return nil
-		})
+// drop deletes the latest run's spans. A large one would hold the lock for minutes, so it is left to tidy if it may be.
+func (c *commit) drop() error {
+	var limit *int
+	if c.unfinished = nil; c.writes.Gradual {
+		limit = new(dropRows)
 	}
-	return batch
+	for _, span := range c.writes.Dropped {
+		tag, err := c.conn.Exec(c.ctx, dropSQL, rowKey(span.From), rowKey(span.To), limit)
+		if err != nil {
+			return err
+		}
+		if c.litter.rows.Add(tag.RowsAffected()); tag.RowsAffected() == dropRows {
+			c.unfinished = append(c.unfinished, span)
+		}
+	}
+	return nil
 }
