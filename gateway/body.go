@@ -101,7 +101,7 @@ func (b *bodyReader) readUnsized(ctx context.Context, r io.Reader, control *http
 		if err = next.reserve(ctx, next.size); err == nil {
 			from.Release(share)
 			from, share = next.budget, next.size
-			body, err = io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), &steadyReader{r, control, time.Now()}), share+1))
+			body, err = readOn(body, &steadyReader{r, control, time.Now()}, share)
 		}
 	}
 	if err == nil && int64(len(body)) > limit {
@@ -114,6 +114,18 @@ func (b *bodyReader) readUnsized(ctx context.Context, r io.Reader, control *http
 	kept := min(int64(len(body)), share)
 	from.Release(share - kept)
 	return body, func() { from.free(kept) }, nil
+}
+
+// readOn adds to a body until it ends or is past size. Room for a huge one is
+// made in one step, since growing by steps would take twice the memory.
+func readOn(body []byte, r io.Reader, size int64) ([]byte, error) {
+	buf, more := bytes.NewBuffer(body), size+1-int64(len(body))
+	_, err := buf.ReadFrom(io.LimitReader(r, min(more, hugeBody/2)))
+	if more -= hugeBody / 2; err == nil && more > 0 && buf.Len() == len(body)+hugeBody/2 {
+		buf.Grow(int(more) + bytes.MinRead)
+		_, err = buf.ReadFrom(io.LimitReader(r, more))
+	}
+	return buf.Bytes(), err
 }
 
 // A budget is bytes of memory, handed out in the order in which they were asked for.

@@ -62,6 +62,35 @@ func TestEveryWayOfSendingHTTPGivesTheSameMessage(t *testing.T) {
 	}
 }
 
+func TestAWholeNumberMayBeWrittenAsScriptsWriteIt(t *testing.T) {
+	t.Parallel()
+	g := rig.Serve(t, rig.Options{})
+	send := func(priority string) rig.Answer {
+		return rig.Must(g.Do(http.MethodPost, inboxJSON+"/messages", "", []byte("\uFEFF{\"priority\":\r\n"+priority+"}")))(t)
+	}
+	for _, priority := range []string{"6", "6.0", `"6"`, "0.6e1"} {
+		send(priority)
+	}
+	for _, priority := range []string{"6.5", `"six"`, `"NaN"`, "1e99", "true"} {
+		wantRefusal(t, send(priority), "priority", "wrong type")
+	}
+	if got := rig.Must(g.Browse("inbox", "JMSPriority = 6"))(t); len(got) != 4 {
+		t.Errorf("%d of 4 have the priority", len(got))
+	}
+}
+
+func TestAChunkedBodyOfAnySizeArrivesWhole(t *testing.T) {
+	t.Parallel()
+	g := rig.Serve(t, rig.Options{})
+	for _, size := range []int{128<<10 + 1, 2 << 20, 2<<20 + 1, 10<<20 + 1, 10<<20 + 2} {
+		body := strings.Repeat("0123456", size/7+1)[:size]
+		answerOn(t, dial(t, g, fmt.Sprintf("POST %s/raw HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", inboxJSON, size, body)))
+		if got := rig.Must(g.Receive("inbox", rig.Take{}))(t); len(got) != 1 || got[0].Text+string(got[0].Bytes) != body {
+			t.Errorf("a body of %d bytes did not arrive whole", size)
+		}
+	}
+}
+
 func TestCopiesAreAcknowledgedAndRefusalsForgotten(t *testing.T) {
 	t.Parallel()
 	g := rig.Serve(t, rig.Options{Config: "queues: {inbox: {capacity: 1}}"})

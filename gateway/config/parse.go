@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -47,7 +48,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	}
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
-		return nil, locate(path, err)
+		return nil, locateIn(path, text, err)
 	}
 	c := &checker{Config: &Config{}, dir: filepath.Dir(path)}
 	for _, doc := range file.Docs {
@@ -59,7 +60,7 @@ func Parse(path string, data []byte) (*Config, error) {
 		}
 		c.root = doc.Body
 		if err := yaml.NodeToValue(c.root, c.Config, yaml.Strict()); err != nil {
-			return nil, locate(path, err)
+			return nil, locateIn(path, text, err)
 		}
 	}
 	c.check()
@@ -82,6 +83,21 @@ func locate(path string, err error) error {
 		return fmt.Errorf("%s:%d: %s", path, e.GetToken().Position.Line, e.GetMessage())
 	}
 	return fmt.Errorf("%s: %w", path, err)
+}
+
+// locateIn also names the likely cause that an editor does not show: a tab, or a space pasted from a web page or typed in Japanese.
+func locateIn(path, text string, err error) error {
+	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+		lines, at := strings.Split(text, "\n"), e.GetToken().Position.Line
+		for n := max(at, 1); n <= min(at+1, len(lines)); n++ {
+			for _, r := range lines[n-1] {
+				if r != ' ' && unicode.IsSpace(r) {
+					return fmt.Errorf("%w (line %d has the character %U, which looks like a space: use plain spaces)", locate(path, err), n, r)
+				}
+			}
+		}
+	}
+	return locate(path, err)
 }
 
 // A place is the keys that lead to a setting.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +14,25 @@ import (
 	"wsrgate/soap"
 )
 
+var readOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readWhole)))
+
+// readWhole also takes 6.0 and "6", as scripts and templates write a whole number.
+func readWhole(dec *jsontext.Decoder, n *int) error {
+	if kind := dec.PeekKind(); kind != '0' && kind != '"' {
+		return errors.ErrUnsupported
+	}
+	token, err := dec.ReadToken()
+	if err != nil {
+		return err
+	}
+	f, err := strconv.ParseFloat(token.String(), 64)
+	if err != nil || f != math.Trunc(f) || math.Abs(f) >= 1<<53 {
+		return fmt.Errorf("%.40q is of the wrong type: a whole number is needed", token.String())
+	}
+	*n = int(f)
+	return nil
+}
+
 // ReadJSON decodes the body, if there is one. It refuses what a lax decoder
 // would silently alter: unknown or repeated members, and bytes that are not text.
 func (c *Call) ReadJSON(into any) error {
@@ -19,7 +40,7 @@ func (c *Call) ReadJSON(into any) error {
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return BadRequest(err)
 	}
-	if err := json.Unmarshal(body, into, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(body, into, readOptions); err != nil {
 		return BadRequest(explainJSON(err))
 	}
 	return nil

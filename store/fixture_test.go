@@ -1,0 +1,220 @@
+package store_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"wsrgate/store"
+	"wsrgate/store/engine"
+	"wsrgate/store/engine/pebble"
+	"wsrgate/store/message"
+	"wsrgate/wsr"
+)
+
+var writeFixture = flag.String("fixture", "", "write a store with every kind of record to this file, such as testdata/release-2.zip")
+
+// A fixture is a store that a release wrote. Each in testdata must open, and mean what it meant, for good.
+type fixture struct {
+	*store.Store
+	t       *testing.T
+	backend engine.Backend
+	now     time.Time
+}
+
+var fixtureWritten = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func openFixture(t *testing.T, dir string, now time.Time) *fixture {
+	f := &fixture{t: t, now: now}
+	var err error
+	f.backend, err = pebble.Open(dir, pebble.Options{Reserve: 1})
+	f.check(err)
+	f.Store, err = store.Open(f.backend, store.Options{Now: func() time.Time { return now }, Layout: store.Layout{
+		Queues:    map[string]store.QueueOptions{"in": {}, "work": {}, "out": {Transfer: true}, "left": {}, "right": {}, "dead": {}},
+		Topics:    map[string][]store.Subscription{"news": {{Queue: "left"}, {Queue: "right"}}},
+		DeadQueue: "dead", History: 24 * time.Hour,
+	}})
+	f.check(err)
+	t.Cleanup(func() { f.check(f.Close()) })
+	return f
+}
+
+func (f *fixture) check(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) same(what string, got, want any) {
+	f.t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		f.t.Errorf("%s: got %.500v, want %.500v", what, fmt.Sprint(got), fmt.Sprint(want))
+	}
+}
+
+// fixtureMessage has every field set, and a body large enough for a file of its own if it is named so.
+func fixtureMessage(name string) *message.Message {
+	fields := message.Fields{
+		{Name: "s", Value: message.String("四次元")}, {Name: "i", Value: message.Int(-5)}, {Name: "l", Value: message.Long(1 << 60)},
+		{Name: "d", Value: message.Double(0.1)}, {Name: "b", Value: message.Boolean(true)},
+	}
+	m := message.New()
+	m.ID, m.CorrelationID, m.ReplyTo, m.Type, m.OrderKey, m.Priority, m.Hops = "ID:"+name, "c-"+name, "replies", "order", "key", 7, 2
+	m.Timestamp, m.Expiration, m.Properties = fixtureWritten, fixtureWritten.AddDate(1, 0, 0), fields
+	m.Body = message.Body{
+		BodyType: message.Text, ContentType: "text/xml", Data: []byte("<a>" + name + "</a>"), Action: "urn:op", Blocks: [][]byte{[]byte("<h/>")},
+		Attachments: []message.Attachment{{ContentID: "a@b", ContentType: "image/png", Headers: []string{"X-A: 1"}, Data: []byte{0, 255}}},
+	}
+	switch name {
+	case "large":
+		m.BodyType, m.Data = message.Bytes, make([]byte, 1<<20)
+	case "map":
+		m.BodyType, m.Data, m.Entries = message.Map, nil, fields
+	}
+	return m
+}
+
+func (f *fixture) draft(name string) *store.Draft {
+	d, err := store.NewDraft(fixtureMessage(name), store.Origin{User: "ann"}, "by a test")
+	f.check(err)
+	return d
+}
+
+func (f *fixture) arrive(number uint64, name string, want wsr.Action) {
+	got, err := f.Arrive(store.Arrival{User: "ann", Destination: "in", Draft: f.draft(name), Request: &wsr.Request{
+		MessageID: wsr.MessageID{Group: "theirs", Numbered: true, Number: number}, Expiry: fixtureWritten.Add(time.Hour),
+		Flags: wsr.AckRequested | wsr.DuplicateElimination | wsr.MessageOrder,
+	}})
+	f.check(err)
+	f.same(name, got.Action, want)
+}
+
+func (f *fixture) work() *store.Delivery {
+	cursor, err := f.Cursor("work", nil)
+	f.check(err)
+	taken, err := cursor.Take(f.t.Context(), store.TakeOptions{Max: 1, Lease: time.Minute, Holder: store.Worker})
+	if f.check(err); len(taken) == 0 {
+		f.t.Fatal("there is no work")
+	}
+	return taken[0]
+}
+
+func (f *fixture) transfer() (sent []string) {
+	transfer, err := f.Transfer("out", wsr.Policy{
+		Terms: wsr.Terms{Ordered: true}, Window: 8, Expiry: time.Hour, GroupLifetime: 24 * time.Hour, Timeout: time.Minute,
+		Backoff: func(int) time.Duration { return 0 }, NewGroup: func() (string, string) { return f.now.Format("ours-1504"), "secret" },
+	})
+	f.check(err)
+	orders, err := transfer.Step(f.t.Context(), store.News{})
+	f.check(err)
+	for _, s := range orders.Sends {
+		sent = append(sent, fmt.Sprint(s.ID, " ", s.Request.MessageID))
+	}
+	return sent
+}
+
+func (f *fixture) holds(queue string, names ...string) {
+	page, _, err := f.Browse(f.t.Context(), queue, store.BrowseOptions{Limit: 10})
+	f.check(err)
+	f.same("the depth of "+queue, len(page), len(names))
+	for i, d := range page[:min(len(page), len(names))] {
+		f.same(names[i], d.Message(), fixtureMessage(names[i]))
+	}
+}
+
+func TestWriteFixture(t *testing.T) {
+	if *writeFixture == "" {
+		t.Skip("it runs with -fixture FILE")
+	}
+	dir := t.TempDir()
+	f := openFixture(t, dir, fixtureWritten)
+	f.arrive(0, "first", wsr.Deliver)
+	f.arrive(2, "held", wsr.Hold)
+	for _, send := range [][2]string{{"news", "map"}, {"out", "sent"}, {"work", "poison"}, {"work", "large"}} {
+		_, err := f.Send(send[0], f.draft(send[1]))
+		f.check(err)
+	}
+	f.transfer()
+	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) { l.Kill(store.Death{Reason: store.MaxDeliveries}) }))
+	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) {
+		l.Journal(store.Step{Name: "invoke", Result: []byte("answer")}, store.Event{Kind: store.Stepped})
+	}))
+	f.check(f.Update(func(tx *store.Tx) error {
+		tx.SetNote(store.NoteIdempotency, "k", []byte("v"), fixtureWritten.Add(time.Hour))
+		return nil
+	}))
+	f.check(errors.Join(f.SetPaused("right", store.PauseIntake, true), f.Close()))
+	var packed bytes.Buffer
+	w := zip.NewWriter(&packed)
+	f.check(errors.Join(w.AddFS(os.DirFS(dir)), w.Close()))
+	f.check(os.WriteFile(*writeFixture, packed.Bytes(), 0o600))
+}
+
+func TestEveryReleasesStoreStillOpens(t *testing.T) {
+	files, err := filepath.Glob("testdata/release-*.zip")
+	if len(files) == 0 {
+		t.Fatalf("there is no fixture: %v", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			dir := t.TempDir()
+			packed, err := zip.OpenReader(file)
+			if err != nil || errors.Join(os.CopyFS(dir, packed), packed.Close()) != nil {
+				t.Fatalf("it could not be unpacked: %v", err)
+			}
+			openFixture(t, dir, fixtureWritten.Add(5*time.Minute)).verify()
+		})
+	}
+}
+
+func (f *fixture) verify() {
+	var kinds []byte
+	f.check(f.backend.View(func(snap engine.Snapshot) error {
+		return snap.Scan(engine.Span{To: "\xff"}, func(key, _ []byte) bool {
+			kinds = slices.Compact(append(kinds, key[0]))
+			return true
+		})
+	}))
+	f.same("the kinds of key", string(kinds), "bfghijkmnoqrtuwx")
+
+	f.arrive(0, "first", wsr.Duplicate)
+	f.arrive(1, "second", wsr.Deliver)
+	f.holds("in", "first", "second", "held")
+	f.same("the resend", f.transfer(), []string{"ID:sent ours-0000 #0"})
+	_, err := f.Purge(f.t.Context(), "left", nil, "")
+	f.check(err)
+	f.holds("right", "map")
+	f.same("the pause", errors.Is(f.Accepts("right"), store.ErrPaused), true)
+
+	resumed := f.work()
+	steps, err := f.Steps(resumed)
+	f.check(err)
+	f.same("the work", []any{resumed.Deliveries, resumed.User, steps}, []any{2, "ann", []store.Step{{Name: "invoke", Result: []byte("answer")}}})
+	f.holds("work", "large")
+	_, err = f.Redrive(f.t.Context(), nil, "")
+	f.check(err)
+	_, err = f.Find(f.t.Context(), "work", "ID:poison")
+	f.check(err)
+
+	note, err := f.Note(store.NoteIdempotency, "k")
+	f.check(err)
+	f.same("the note", string(note), "v")
+	trails, err := f.History(f.t.Context(), store.HistoryQuery{CorrelationID: "c-poison", Limit: 10})
+	f.check(err)
+	var events []store.EventKind
+	for _, trail := range trails {
+		for _, e := range trail.Events {
+			events = append(events, e.Kind)
+		}
+	}
+	f.same("the history", events, []store.EventKind{store.Accepted, store.Died, store.Redriven})
+}
