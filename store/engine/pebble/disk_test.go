@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -38,23 +39,33 @@ func noise(seed, size int) []byte {
 	return value
 }
 
-func TestAPowerCutDuringTheFirstStartLeavesAStoreThatOpens(t *testing.T) {
+func TestAPowerCutDuringAStartLeavesAStoreThatOpens(t *testing.T) {
 	fs := vfs.NewCrashableMem()
 	var mu sync.Mutex
 	var remains []*vfs.MemFS
-	first := openOn(t, errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	watched := errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if n := len(remains); op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
-			remains = append(remains, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: n % 3 * 50, RNG: rand.New(rand.NewPCG(uint64(n), 0))}))
+		// Most is at stake around the marker that names the manifest.
+		for more := op.Kind.ReadOrWrite() == errorfs.OpIsWrite; more; more = strings.Contains(op.Path, "marker.manifest") && len(remains)%16 > 0 {
+			remains = append(remains, fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50, RNG: rand.New(rand.NewPCG(uint64(len(remains)), 0))}))
 		}
 		return nil
-	})))
-	commit(t, first, engine.Write{Key: "a", Value: []byte{1}})
-	mu.Lock()
-	defer mu.Unlock()
-	for i, fs := range remains {
-		t.Run(fmt.Sprint(i), func(t *testing.T) { openOn(t, fs) })
+	}))
+	start := func(fs vfs.FS) {
+		db, err := pebble.Open("db", pebble.Options{FS: fs})
+		if err == nil {
+			commit(t, db, engine.Write{Key: "a", Value: []byte{1}})
+			err = db.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	start(watched)
+	start(watched)
+	for _, fs := range remains {
+		start(fs)
 	}
 }
 

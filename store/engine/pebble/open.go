@@ -50,7 +50,7 @@ func Open(dir string, o Options) (*DB, error) {
 		return nil, explain(dir, fmt.Errorf("its .log files, which hold the latest messages, are gone: %w", fs.ErrNotExist))
 	}
 	options := &pebble.Options{
-		FS:     d.fs,
+		FS:     orderedMarkers{d.fs},
 		Logger: log,
 		// By name: the newest format would upgrade users' data with each new Pebble.
 		FormatMajorVersion: pebble.FormatValueSeparation,
