@@ -59,7 +59,7 @@ func (b *bench) postgres() error {
 	if err := errors.Join(errBench, errOne, errThree); err != nil {
 		return err
 	}
-	contenders := []contender{pgbench, usual.into("wsrgate, 1 node, 64 senders", one[0], "inbox"), spread("wsrgate, 3 nodes, 64 senders in all", three)}
+	contenders := []contender{pgbench, spread("wsrgate, 1 node, 64 senders", one), spread("wsrgate, 3 nodes, 64 senders in all", three)}
 	for i, c := range contenders {
 		// Nobody pays for writing out another's pages.
 		contenders[i].round = func(length time.Duration) (float64, error) {

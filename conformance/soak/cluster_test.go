@@ -52,22 +52,17 @@ func TestClusterThroughKillsAFreezeARestartAndAFailover(t *testing.T) {
 	defer balancer.Close()
 	run := soak.Start(soak.Options{
 		URLs: []string{balancer.URL}, PeerURL: peer.URL, Service: service, Routes: append(soak.LocalRoutes(), soak.Transfer), Seed: *seed,
-		Pause: 50 * time.Millisecond,
+		Senders: 2, Pause: 20 * time.Millisecond,
 	})
 	progress := func(after string) {
 		t.Helper()
-		awaitAccepted(t, run, run.Accepted()+30)
+		awaitAccepted(t, run, run.Accepted()+100)
 		t.Logf("%d accepted after %s", run.Accepted(), after)
 	}
 	progress("the start")
 
-	frozen := nodes[0].PID()
-	thaw := time.After(pastLeases)
-	rig.Check(t, syscall.Kill(frozen, syscall.SIGSTOP))
-	defer func() { _ = syscall.Kill(frozen, syscall.SIGCONT) }() // it is thawed already, unless the test failed
-	progress("a node froze")
-	for i := range max(*kills/2, 1) {
-		rig.Check(t, nodes[1+i%2].Restart())
+	for i := range *kills {
+		rig.Check(t, nodes[i%len(nodes)].Restart())
 		progress("a node was killed")
 	}
 
@@ -82,6 +77,11 @@ func TestClusterThroughKillsAFreezeARestartAndAFailover(t *testing.T) {
 	rig.Check(t, errors.Join(primary.Crash(), standby.Promote()))
 	progress("the standby was promoted")
 
+	frozen := nodes[0].PID()
+	thaw := time.After(pastLeases)
+	rig.Check(t, syscall.Kill(frozen, syscall.SIGSTOP))
+	defer func() { _ = syscall.Kill(frozen, syscall.SIGCONT) }() // it is thawed already, unless the test failed
+	progress("a node froze")
 	<-thaw
 	rig.Check(t, syscall.Kill(frozen, syscall.SIGCONT))
 	progress("the node thawed")

@@ -61,6 +61,7 @@ func (d *DB) monitor(life context.Context) {
 		}
 		return err
 	}
+	server := d.confirmed.latest().server
 	for wait := probeInterval; pause(life, wait, d.suspect); {
 		err := probe()
 		if err != nil {
@@ -79,10 +80,10 @@ func (d *DB) monitor(life context.Context) {
 			// Anyone may ask for the health, so it does not say where the database is.
 			d.link.Load().cut(errors.New("the database takes no commits; the gateway's log has the cause"))
 			wait = retryInterval
-		case err == nil && !wasWell:
+		case err == nil && (!wasWell || d.confirmed.latest().server != server):
 			d.log.Info("the database is back")
-			d.link.Store(newLink(life))
-			wait = probeInterval
+			d.link.Swap(newLink(life)).cut(errFailover) // after a quick failover, some may still wait for the former primary
+			wait, server = probeInterval, d.confirmed.latest().server
 		}
 	}
 }

@@ -54,13 +54,12 @@ func (m *memory) update(key string, value []byte) {
 	}
 }
 
-// moveTo takes the database's head, and reports whether it is news.
-func (m *memory) moveTo(h head) bool {
-	moved := h.stamp != m.head.stamp
-	if m.head = h; moved {
+// moveTo takes the database's head: the zero one if that is not known.
+func (m *memory) moveTo(h head) {
+	if h.stamp != m.head.stamp {
 		m.era++
 	}
-	return moved
+	m.head = h
 }
 
 // trim forgets what has not been used for longest. Within a commit nothing is forgotten, so that it comes to an end.

@@ -17,9 +17,9 @@ const schemaVersion = 1
 const schemaSQL = `
 	CREATE TABLE wsrgate_keys (key bytea PRIMARY KEY, value bytea COMPRESSION lz4 NOT NULL)
 		WITH (fillfactor = 90, vacuum_truncate = off, toast.vacuum_truncate = off);
-	CREATE TABLE wsrgate_head (id int PRIMARY KEY CHECK (id = 1), schema int NOT NULL, version bigint NOT NULL, stamp bigint NOT NULL)
+	CREATE TABLE wsrgate_head (id int PRIMARY KEY, schema int NOT NULL, version bigint NOT NULL, stamp bigint NOT NULL)
 		WITH (vacuum_truncate = off);
-	CREATE TABLE wsrgate_fence (id int PRIMARY KEY CHECK (id = 1), count bigint NOT NULL) WITH (vacuum_truncate = off);
+	CREATE TABLE wsrgate_fence (id int PRIMARY KEY, count bigint NOT NULL) WITH (vacuum_truncate = off);
 	INSERT INTO wsrgate_head VALUES (1, %d, 0, 1);
 	INSERT INTO wsrgate_fence VALUES (1, 0)`
 
