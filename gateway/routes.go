@@ -6,10 +6,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"wsrgate/gateway/admin"
 	"wsrgate/gateway/api"
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/console"
 	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/receive"
+	"wsrgate/gateway/reception"
 	"wsrgate/gateway/route"
 	"wsrgate/store"
 )
@@ -23,10 +26,12 @@ type parts struct {
 	log        *zap.Logger
 	dispatcher *dispatch.Dispatcher
 	receiver   *receive.Receiver
+	operator   *admin.API
 }
 
 func (p parts) routes() []route.Route {
 	queues := api.New(p.closing, p.store, p.config, p.dispatcher, p.receiver, p.log)
-	routes := slices.Concat(p.receiver.Routes(), queues.Routes(), p.receptionRoutes(), p.operatorRoutes())
+	calls := &reception.Reception{Closing: p.closing, Store: p.store, Config: p.config, Dispatcher: p.dispatcher, Receiver: p.receiver, Log: p.log}
+	routes := slices.Concat(p.receiver.Routes(), queues.Routes(), calls.Routes(), p.operator.Routes(), console.Routes())
 	return append(routes, api.OpenAPIRoute(routes))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"wsrgate/gateway/admin"
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/dispatch"
@@ -46,7 +47,8 @@ func (g *Gateway) install(c *config.Config) error {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	p := parts{closing: ctx, store: g.store, config: c, log: g.log, dispatcher: dispatcher, receiver: receive.New(g.store, c, g.log)}
-	workers = append(workers, func(ctx context.Context) {
+	p.operator = admin.New(ctx, g.store, c, dispatcher, g.log)
+	workers = append(workers, p.operator.Sample, func(ctx context.Context) {
 		<-ctx.Done()
 		p.receiver.Close()
 	})
@@ -67,12 +69,12 @@ func (g *Gateway) newGate(c *config.Config) (*auth.Gate, error) {
 	if len(c.Users) > 0 || auth.IsLoopback(g.listener.Addr().String()) {
 		return auth.NewGate(c, g.attempts), nil
 	}
-	admin, password, err := auth.StoredAdmin(g.store)
+	user, password, err := auth.StoredAdmin(g.store)
 	if err != nil {
 		return nil, fmt.Errorf("making the admin user: %w", err)
 	}
 	withAdmin := *c
-	withAdmin.Users, g.adminPassword = map[string]*config.User{auth.AdminName: admin}, password
+	withAdmin.Users, g.adminPassword = map[string]*config.User{auth.AdminName: user}, password
 	return auth.NewGate(&withAdmin, g.attempts), nil
 }
 

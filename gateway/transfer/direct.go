@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -145,10 +144,6 @@ func (r *directRun) post(ctx context.Context, id wsr.MessageID, m *soap.Message)
 	ctx, cancel := context.WithTimeout(ctx, r.policy.Timeout-time.Second)
 	defer cancel()
 	answer, err := r.Peer.Post(ctx, m, nil)
-	if err != nil {
-		dial, _ := errors.AsType[*net.OpError](err)
-		return outcome{exchange: wsr.Exchange{MessageID: id, Refused: dial != nil && dial.Op == "dial", Error: err.Error()}}
-	}
-	o.replies, o.exchange = judge(id, answer)
+	o.replies, o.exchange = judge(id, answer, err)
 	return o
 }

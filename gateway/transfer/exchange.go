@@ -50,12 +50,7 @@ func (s *Sender) send(ctx context.Context, t store.Transmission) {
 		header.Set("Traceparent", t.Trace)
 	}
 	answer, err := s.peer.Post(ctx, s.envelope(t), header)
-	if err != nil {
-		dial, _ := errors.AsType[*net.OpError](err)
-		s.report(nil, wsr.Exchange{MessageID: id, Refused: dial != nil && dial.Op == "dial", Error: err.Error()})
-		return
-	}
-	s.report(judge(id, answer))
+	s.report(judge(id, answer, err))
 }
 
 // envelope is the same for every send of a message: it uses nothing that can change.
@@ -75,8 +70,13 @@ func (s *Sender) envelope(t store.Transmission) *soap.Message {
 }
 
 // judge looks for replies whatever the status is: an Ack can come with a fault. A status alone is never an Ack.
-func judge(id wsr.MessageID, answer *soap.Answer) ([]wsr.Reply, wsr.Exchange) {
+func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.Exchange) {
 	e := wsr.Exchange{MessageID: id}
+	if err != nil {
+		dial, _ := errors.AsType[*net.OpError](err)
+		e.Error, e.Refused = err.Error(), dial != nil && dial.Op == "dial"
+		return nil, e
+	}
 	env, err := answer.Envelope()
 	if err != nil {
 		// With 5xx a proxy may have given up on a request that went through.
