@@ -38,7 +38,7 @@ var (
 )
 
 // aloneOnly are the tests that rest on a restart ending all work under way, which a shared store cannot know, and those that bring their own backend.
-const aloneOnly = "TestAMessageThatCrashesItsWorkerRunsOutOfDeliveries|TestNumbersAreDurableBeforeTheFirstSend|Backup|Restore|Fuzz"
+const aloneOnly = "TestAMessageThatCrashesItsWorkerRunsOutOfDeliveries|TestNumbersAreDurableBeforeTheFirstSend|Backup|Restore|Fixture|StillOpens|Fuzz"
 
 func TestMain(m *testing.M) {
 	code := m.Run()

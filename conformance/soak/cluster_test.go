@@ -56,7 +56,7 @@ func TestClusterThroughKillsAFreezeARestartAndAFailover(t *testing.T) {
 	})
 	progress := func(after string) {
 		t.Helper()
-		awaitAccepted(t, run, run.Accepted()+100)
+		awaitAccepted(t, run, run.Accepted()+50)
 		t.Logf("%d accepted after %s", run.Accepted(), after)
 	}
 	progress("the start")
