@@ -68,7 +68,6 @@ func (s *Store) hear(k string) {
 	if !isQueue {
 		s.signals.signal(k)
 	} else if q := s.layout.Load().queues[name]; q != nil {
-		q.stale.Store(true)
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.wake()
@@ -92,7 +91,6 @@ func (s *Store) follow(q *queue) error {
 	if !q.shared {
 		return nil
 	}
-	q.stale.Store(false)
 	told, seen := q.versions()
 	first := (told + 1) / pageChanges
 	// The first round trip guesses how many pages there are, and is mostly right.

@@ -80,13 +80,15 @@ func TestACursorReplaysWhatAnotherNodeDid(t *testing.T) {
 	take("late")
 }
 
-func TestAcceptsSeesRoomThatAnotherNodeMade(t *testing.T) {
+func TestAcceptsSeesWhatAnotherNodeDid(t *testing.T) {
 	nodes, _ := newNodes(t, 2, map[string]QueueOptions{"q": {Capacity: 1}})
 	a, b := nodes[0], nodes[1]
 	a.send("q", "x")
 	a.refused(a.Accepts("q"), ErrFull)
 	b.must(b.ack(b.receive("q", 1, "x")...))
 	a.must(a.Accepts("q"))
+	b.send("q", "y")
+	a.refused(a.Accepts("q"), ErrFull)
 }
 
 func TestAnotherNodeIsWoken(t *testing.T) {

@@ -126,7 +126,7 @@ func (q *queueShape) refusal(state *queueState) error {
 	return nil
 }
 
-// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads only what another process may have changed.
+// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads nothing unless the store is shared.
 func (s *Store) Accepts(destination string) error {
 	l := s.layout.Load()
 	subscriptions, isTopic := l.topics[destination]
@@ -138,10 +138,8 @@ func (s *Store) Accepts(destination string) error {
 		if !ok {
 			return unknownQueue(sub.Queue)
 		}
+		_ = s.follow(q.queue) // if that fails, the last that was seen will do for a hint
 		state := q.current()
-		if q.shared && (q.stale.Load() || q.refusal(&state) != nil) && s.follow(q.queue) == nil {
-			state = q.current()
-		}
 		if err := q.refusal(&state); err != nil {
 			return err
 		}

@@ -71,9 +71,8 @@ type queue struct {
 	// scan there spares it a walk over every deleted record.
 	heads [ranks]atomic.Uint64
 
-	// shared means that other processes change the queue too, and stale that one has said so since the last look.
+	// shared means that other processes change the queue too.
 	shared bool
-	stale  atomic.Bool
 
 	mu    sync.RWMutex
 	state queueState // the latest seen
