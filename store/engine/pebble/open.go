@@ -56,7 +56,7 @@ func Open(dir string, o Options) (*DB, error) {
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		// Data files without a manifest are a damaged store, not an empty one.
 		ErrorIfNotExists:            slices.ContainsFunc(names, dataFile.MatchString),
-		CacheSize:                   32 << 20,
+		CacheSize:                   96 << 20, // the memtables, at least two, are charged to it
 		MemTableSize:                16 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       1000,
