@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,7 +104,11 @@ func (g *GroupInfo) Missing() (missing wsr.Ranges) {
 	return missing
 }
 
-// SkipRange is SkipGap for a caller who names the gap. It refuses any other:
+// ErrNoGap refuses to skip in a group that is not waiting.
+var ErrNoGap = errors.New("is not waiting for a missing message")
+
+// SkipRange gives up on the numbers that an ordered group is waiting for, and
+// delivers the held messages behind them. It refuses any other gap than the one named:
 // the one that an operator saw may have been filled, or skipped, since.
 func (s *Store) SkipRange(user, id string, gap wsr.Range) (released uint64, err error) {
 	k := groupKey(user, id)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -225,28 +224,4 @@ func (s *Store) AwaitTurn(ctx context.Context, user string, id wsr.MessageID) (w
 			return ack, false
 		}
 	}
-}
-
-// ErrNoGap refuses to skip in a group that is not waiting.
-var ErrNoGap = errors.New("is not waiting for a missing message")
-
-// SkipGap gives up on the numbers that an ordered group is waiting for, and delivers the held messages behind them.
-func (s *Store) SkipGap(user, id string) (skipped wsr.Range, err error) {
-	k := groupKey(user, id)
-	err = s.Update(func(tx *Tx) error {
-		var g storedGroup
-		if !tx.load(k, &g) {
-			return fmt.Errorf("the group %.200q %w", id, ErrNotFound)
-		}
-		tx.abandon(k, &g, g.Advance(tx.receiverTime()))
-		gap, released, ok := g.Skip()
-		if !ok {
-			return fmt.Errorf("the group %.200q %w", id, ErrNoGap)
-		}
-		skipped = gap
-		tx.saveGroup(k, &g)
-		_, err := tx.releaseHeld(k, released)
-		return err
-	})
-	return skipped, err
 }

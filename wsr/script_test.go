@@ -32,7 +32,7 @@ func (a args) number(name string) (n uint64) {
 func (a args) duration(name, byDefault string) time.Duration {
 	d, err := time.ParseDuration(a.text(name, byDefault))
 	if err != nil {
-		a.T.Fatal(err)
+		a.Fatal(err)
 	}
 	return d
 }
@@ -41,7 +41,7 @@ func describe(replies ...Reply) string {
 	var words []string
 	for _, r := range replies {
 		if r.Fault == "" {
-			words = append(words, "ack "+r.Range.String())
+			words = append(words, "ack "+r.String())
 		} else {
 			words = append(words, fmt.Sprint(r.Fault, " ", r.Range))
 		}

@@ -93,6 +93,12 @@ func (a *attempt) call(ctx context.Context) (*service.Response, error) {
 			return nil, service.Unfitf("its reply has nowhere to go: %w", err)
 		}
 	}
+	if share := int64(min(a.Size, memoryBudget)); share > smallRequest {
+		if a.target.memory.Acquire(a.draining, share) != nil {
+			return nil, a.wait("the gateway stopped while it waited for memory")
+		}
+		context.AfterFunc(ctx, func() { a.target.memory.Release(share) }) // once the attempt has ended
+	}
 	if err := errors.Join(a.store.LoadBodies(a.Delivery), a.readJournal()); err != nil || a.Body == nil {
 		return nil, a.wait(fmt.Sprint("it could not be read: ", err))
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/service"
@@ -50,6 +51,7 @@ func New(s *store.Store, c *config.Config, log *zap.Logger) (_ *Dispatcher, err 
 			return nil, fmt.Errorf("service %s: %w", name, err)
 		}
 		d.targets[name] = &target{name: name, adapter: adapter, timeout: settings.Timeout.Std(), health: newHealth(settings.Concurrency)}
+		d.targets[name].memory = semaphore.NewWeighted(memoryBudget)
 		if settings.Process != nil {
 			d.targets[name].timeout = 0
 		}

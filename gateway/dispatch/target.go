@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/service"
 	"wsrgate/store/message"
@@ -18,7 +19,12 @@ type target struct {
 	adapter service.Adapter
 	timeout time.Duration // zero for a process, whose invokes each have their own
 	health  *health
+	// memory bounds the large requests under way, since as many as the concurrency allows would not fit.
+	memory *semaphore.Weighted
 }
+
+// A request up to smallRequest needs no share of its service's memoryBudget.
+const smallRequest, memoryBudget = 1 << 20, 64 << 20
 
 // A silence is a call that got no answer, and has been put down to the message or to an outage.
 type silence struct {
