@@ -19,7 +19,7 @@ import (
 
 type serveCmd struct {
 	Config   string        `help:"The configuration file. With none, there is one queue: inbox." placeholder:"FILE"`
-	Data     string        `help:"The store's folder (default ./wsrgate-data)." placeholder:"DIR"`
+	Data     string        `help:"The store's folder (default ./wsrgate-data), or a postgres:// URL." placeholder:"DIR"`
 	Listen   string        `help:"The address to listen on (default 127.0.0.1:8080)." placeholder:"ADDR"`
 	LogLevel zapcore.Level `help:"debug, info, warn or error." default:"info"`
 }

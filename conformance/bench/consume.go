@@ -21,7 +21,7 @@ func (b *bench) drain() error {
 		return err
 	}
 	defer g.Kill()
-	return b.compare(usual.into("intake", g, "inbox"), contender{"receive and acknowledge, 4 consumers, 100 at a time", func(time.Duration) (float64, error) {
+	return b.compare(usual.into("intake", g), contender{"receive and acknowledge, 4 consumers, 100 at a time", func(time.Duration) (float64, error) {
 		depth, err := g.Depth("inbox")
 		if err != nil {
 			return 0, err

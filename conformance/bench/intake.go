@@ -40,7 +40,7 @@ func (b *bench) againstBare(loads ...load) error {
 		if l.singletons {
 			groups = "singletons"
 		}
-		contenders = append(contenders, l.into(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g, "inbox"))
+		contenders = append(contenders, l.into(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g))
 	}
 	return b.compare(contenders...)
 }
@@ -65,7 +65,7 @@ func (b *bench) againstUsual(config string, other func(*rig.Gateway) contender) 
 		return err
 	}
 	defer g.Kill()
-	return b.compare(usual.into("intake", plain, "inbox"), other(g))
+	return b.compare(usual.into("intake", plain), other(g))
 }
 
 func (b *bench) auth() error {
@@ -76,13 +76,13 @@ func (b *bench) auth() error {
 	config := fmt.Sprintf("%susers: {sender: {password_hash: %q, queues: {inbox: [send]}}}", inboxOnly, hash)
 	return b.againstUsual(config, func(g *rig.Gateway) contender {
 		g.User, g.Password = "sender", "benchmark"
-		return usual.into("intake with Basic authentication", g, "inbox")
+		return usual.into("intake with Basic authentication", g)
 	})
 }
 
 func (b *bench) waiters() error {
 	return b.againstUsual(inboxOnly, func(g *rig.Gateway) contender {
-		c := usual.into("intake while 100 consumers wait on selectors", g, "inbox")
+		c := usual.into("intake while 100 consumers wait on selectors", g)
 		var gone atomic.Bool
 		for i := range 100 {
 			go func() { // until the gateway is killed

@@ -112,7 +112,8 @@ func (l load) send(orders []string, until time.Time, total *atomic.Int64) error 
 }
 
 // into returns a contender that loads a queue, and checks that it grew by exactly what was acknowledged.
-func (l load) into(name string, g *rig.Gateway, queue string) contender {
+func (l load) into(name string, g *rig.Gateway) contender {
+	const queue = "inbox"
 	l.client, l.path = g.Client, rig.ReceiverPath(queue)
 	return contender{name, func(length time.Duration) (float64, error) {
 		before, errBefore := g.Depth(queue)

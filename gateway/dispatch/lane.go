@@ -52,7 +52,7 @@ func (l *lane) take(ctx context.Context, lastProbe store.Position) (taken []*sto
 	if err != nil {
 		return nil, false, err
 	}
-	o := store.TakeOptions{Max: places, Lease: l.leaseLength, Holder: store.Worker}
+	o := store.TakeOptions{Max: places, Lease: l.leaseLength, Holder: store.Worker, Service: l.target.name}
 	if probe {
 		o.After = lastProbe // a different message each time, in case the last was to blame
 	}
