@@ -3,6 +3,7 @@ package soap
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -143,7 +144,7 @@ const (
 // unescape appends the value of checked raw text to dst (XML sections 2.11 and 3.3.3).
 // With no dst and nothing to change, it returns raw itself.
 func unescape(dst, raw []byte, kind textKind) []byte {
-	if dst == nil && !bytes.ContainsAny(raw, "&\r\n\t") {
+	if dst == nil && !slices.ContainsFunc(raw, func(c byte) bool { return c == '&' || c < ' ' }) {
 		return raw[:len(raw):len(raw)]
 	}
 	for i := 0; i < len(raw); i++ {
@@ -173,6 +174,8 @@ func unescape(dst, raw []byte, kind textKind) []byte {
 func Escape(dst []byte, s string) []byte {
 	for _, r := range s {
 		switch {
+		case r > '>' && r < utf8.RuneSelf || r > '&' && r < '<':
+			dst = append(dst, byte(r))
 		case r == '<':
 			dst = append(dst, "&lt;"...)
 		case r == '>':

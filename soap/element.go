@@ -44,7 +44,7 @@ func (s *scanner) tree(levels int) *Element {
 		s.fail(s.start, "there are more than the limit of %d elements outside the payload", MaxTreeSize)
 	}
 	if len(s.elements) == cap(s.elements) {
-		s.elements = make([]Element, 0, 12)
+		s.elements = make([]Element, 0, 10)
 	}
 	s.elements = append(s.elements, s.current())
 	e, start := &s.elements[len(s.elements)-1], s.start
@@ -212,6 +212,7 @@ type Fragment struct {
 func ParseFragment(text []byte) (Fragment, error) {
 	text = bytes.TrimPrefix(text, []byte(utf8Mark))
 	s := newScanner(text)
+	defer s.recycle()
 	s.around = 2 // the Envelope and the Body
 	if !s.root() {
 		return Fragment{}, s.failure()

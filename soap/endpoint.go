@@ -121,8 +121,7 @@ func ReadAll(r io.Reader, length, limit int64) ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	if length >= 0 {
-		// The tokenizer works in place only in a buffer of at least 1 KiB.
-		body := make([]byte, length, max(length, 1024))
+		body := make([]byte, length)
 		_, err := io.ReadFull(r, body)
 		return body, err
 	}

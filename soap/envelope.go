@@ -37,6 +37,7 @@ func Parse(doc []byte) (*Envelope, error) { return parse(doc, V11) }
 
 func parse(doc []byte, guess Version) (*Envelope, error) {
 	env, s := &Envelope{Version: guess}, newScanner(doc)
+	defer s.recycle()
 	if !s.root() {
 		return env, s.failure()
 	}

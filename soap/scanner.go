@@ -3,11 +3,9 @@ package soap
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"regexp"
+	"sync"
 	"unicode/utf8"
-
-	"github.com/orisano/gosax"
 )
 
 // Limits on one XML document.
@@ -27,12 +25,11 @@ const (
 	tokenCDATA
 )
 
-// A scanner adds to the tokenizer, which checks almost nothing, the
+// A scanner finds a document's tokens in place, and holds them to the
 // well-formedness rules of XML 1.0 and of Namespaces in XML. Its first error
 // is kept, and from then on it yields only tokenEOF.
 type scanner struct {
 	doc        []byte
-	sax        *gosax.Reader
 	start, end int // of the current token
 	err        *Fault
 
@@ -46,6 +43,7 @@ type scanner struct {
 	closing    bool // it was an empty-element tag, whose end is still to be yielded
 	scope      *binding
 	prefixes   map[string]*binding
+	declared   int // namespace declarations so far
 	byDefault  *binding
 	sorted     []*attribute
 	treeSize   int
@@ -58,18 +56,24 @@ type openTag struct {
 	scope *binding // as it was before the tag
 }
 
-// inPlace gives the tokenizer a document that is already in its buffer.
-type inPlace []byte
+var scanners = sync.Pool{New: func() any { return &scanner{prefixes: map[string]*binding{}} }}
 
-func (d inPlace) Read(p []byte) (int, error) {
-	if len(d) > 0 && &p[0] != &d[0] {
-		copy(p, d)
+// recycle keeps a scanner's scratch space for the next, and nothing that points into its document.
+func (s *scanner) recycle() {
+	if cap(s.open)+cap(s.tag.attrs)+s.declared > 128 {
+		return
 	}
-	return len(d), io.EOF
+	clear(s.open[:cap(s.open)])
+	clear(s.tag.attrs[:cap(s.tag.attrs)])
+	clear(s.sorted[:cap(s.sorted)])
+	clear(s.prefixes)
+	*s = scanner{open: s.open[:0], tag: tag{attrs: s.tag.attrs[:0]}, sorted: s.sorted[:0], prefixes: s.prefixes}
+	scanners.Put(s)
 }
 
 func newScanner(doc []byte) *scanner {
-	s := &scanner{doc: doc, sax: gosax.NewReaderBuf(inPlace(doc), doc), open: make([]openTag, 0, 8)}
+	s := scanners.Get().(*scanner)
+	s.doc = doc
 	s.nextAmp, s.nextCDEnd = s.find(0, "&"), s.find(0, "]]>")
 	if i := firstNonChar(doc); i >= 0 {
 		if r, size := utf8.DecodeRune(doc[i:]); r == utf8.RuneError && size == 1 {
@@ -117,52 +121,56 @@ func (s *scanner) next() token {
 		return s.pop()
 	}
 	for s.err == nil {
-		event, err := s.sax.Event()
-		s.start, s.end = s.end, s.end+len(event.Bytes)
-		if err != nil {
-			return s.badMarkup()
-		}
-		switch raw := event.Bytes; event.Type() {
-		case gosax.EventStart:
-			return s.startTag()
-		case gosax.EventEnd:
-			return s.endTag(raw)
-		case gosax.EventText:
-			if s.nextAmp < s.end || s.nextCDEnd < s.end {
-				s.checkText()
-			}
-			return tokenText
-		case gosax.EventCData:
-			if !bytes.HasPrefix(raw, []byte("<![CDATA[")) {
-				return s.badMarkup()
-			}
-			return tokenCDATA
-		case gosax.EventComment:
-			s.comment()
-		case gosax.EventProcessingInstruction:
-			s.instruction(raw)
-		case gosax.EventDocType:
-			return s.badMarkup()
-		default:
-			if n := len(s.open); n > 0 {
-				return s.fail(s.start, "the document ends inside <%.60s>", s.open[n-1].name)
-			}
+		s.start = s.end
+		switch rest := s.doc[s.start:]; {
+		case len(rest) == 0 && len(s.open) > 0:
+			return s.fail(s.start, "the document ends inside <%.60s>", s.open[len(s.open)-1].name)
+		case len(rest) == 0:
 			return tokenEOF
+		case rest[0] != '<':
+			return s.text(rest)
+		case len(rest) == 1:
+			return s.badMarkup()
+		case rest[1] == '/':
+			return s.endTag(rest)
+		case rest[1] != '!' && rest[1] != '?':
+			return s.startTag()
+		case s.enclosed("<![CDATA[", "]]>"):
+			return tokenCDATA
+		case s.enclosed("<!--", "-->"):
+			if raw := s.raw(); bytes.Contains(raw[4:len(raw)-2], []byte("--")) {
+				return s.fail(s.start, `a comment is written <!-- like this -->, with no "--" inside`)
+			}
+		case s.enclosed("<?", "?>"):
+			s.instruction(s.raw())
+		default:
+			return s.badMarkup()
 		}
 	}
 	return tokenEOF
 }
 
-func (s *scanner) comment() {
-	text, opened := bytes.CutPrefix(s.doc[s.start:], []byte("<!--"))
-	_, after, _ := bytes.Cut(text, []byte("--"))
-	rest, closed := bytes.CutPrefix(after, []byte(">"))
-	if !opened || !closed {
-		s.fail(s.start, `a comment is written <!-- like this -->, with no "--" inside`)
-	} else if end := len(s.doc) - len(rest); end != s.end {
-		// The tokenizer takes "<!-->" for a whole comment, and it is only the start of one.
-		s.end, s.sax = end, gosax.NewReaderBuf(inPlace(rest), rest)
+// enclosed reports whether the next token has these two ends, and if so moves past it.
+func (s *scanner) enclosed(opening, closing string) bool {
+	if !bytes.HasPrefix(s.doc[s.start:], []byte(opening)) {
+		return false
 	}
+	end := s.find(s.start+len(opening), closing)
+	if end < len(s.doc) {
+		s.end = end + len(closing)
+	}
+	return end < len(s.doc)
+}
+
+func (s *scanner) text(rest []byte) token {
+	size := bytes.IndexByte(rest, '<')
+	if size < 0 {
+		size = len(rest)
+	}
+	if s.end += size; s.nextAmp < s.end || s.nextCDEnd < s.end {
+		s.checkText()
+	}
+	return tokenText
 }
 
 func (s *scanner) badMarkup() token {
@@ -232,15 +240,23 @@ func (s *scanner) instruction(raw []byte) {
 	}
 }
 
-func (s *scanner) endTag(raw []byte) token {
-	if len(s.open) == 0 {
-		return s.fail(s.start, "%.60s closes no element", raw)
+func (s *scanner) endTag(rest []byte) token {
+	var name []byte
+	if len(s.open) > 0 {
+		name = s.open[len(s.open)-1].name
+		if end := skipSpace(rest, 2+len(name)); end < len(rest) && rest[end] == '>' && string(rest[2:2+len(name)]) == string(name) {
+			s.end += end + 1
+			return s.pop()
+		}
 	}
-	name, inside := s.open[len(s.open)-1].name, raw[2:len(raw)-1]
-	if !bytes.HasPrefix(inside, name) || !isBlank(inside[len(name):]) {
-		return s.fail(s.start, "%.60s does not close <%.60s>", raw, name)
+	switch end := bytes.IndexByte(rest, '>'); {
+	case end < 0:
+		return s.badMarkup()
+	case name == nil:
+		return s.fail(s.start, "%.60s closes no element", rest[:end+1])
+	default:
+		return s.fail(s.start, "%.60s does not close <%.60s>", rest[:end+1], name)
 	}
-	return s.pop()
 }
 
 func (s *scanner) pop() token {

@@ -43,7 +43,7 @@ type binding struct {
 // readName reads the name, with or without a prefix, at b[i]. It returns i if there is none.
 func readName(n *qname, b []byte, i int) int {
 	end := endOfName(b, i)
-	if end == i || b[end] != ':' {
+	if end == i || end == len(b) || b[end] != ':' {
 		n.prefix, n.local = nil, b[i:end]
 		return end
 	}
@@ -55,9 +55,8 @@ func readName(n *qname, b []byte, i int) int {
 	return localEnd
 }
 
-// startTag checks the current token, which the tokenizer has found to end with an unquoted ">".
 func (s *scanner) startTag() token {
-	b, t := s.doc[:s.end], &s.tag
+	b, t := s.doc, &s.tag
 	i := readName(&t.qname, b, s.start+1)
 	if i == s.start+1 {
 		return s.fail(i, `a valid element name must follow "<"; in text, write "&lt;"`)
@@ -67,10 +66,10 @@ func (s *scanner) startTag() token {
 	}
 	t.name, t.attrs = b[s.start+1:i], t.attrs[:0]
 	s.open = append(s.open, openTag{t.name, s.scope})
-	if b[i] != '>' {
-		if s.attributes(b, i); s.err != nil {
-			return tokenEOF
-		}
+	if i < len(b) && b[i] == '>' {
+		s.end = i + 1
+	} else if s.attributes(b, i); s.err != nil {
+		return tokenEOF
 	}
 	if t.space = s.resolve(t.prefix, s.start+1); s.err != nil {
 		return tokenEOF
@@ -82,14 +81,15 @@ func (s *scanner) startTag() token {
 }
 
 func (s *scanner) attributes(b []byte, i int) {
-	if s.nextAmp < s.end {
-		s.checkReferences()
-	}
 	t := &s.tag
 	for s.err == nil {
 		start := skipSpace(b, i)
-		if rest := b[start:]; len(rest) == 1 || string(rest) == "/>" {
-			s.closing = len(rest) == 2
+		if start == len(b) {
+			s.badMarkup()
+			return
+		}
+		if s.closing = bytes.HasPrefix(b[start:], []byte("/>")); s.closing || b[start] == '>' {
+			s.end = start + 1 + bytes.IndexByte(b[start:], '>')
 			break
 		}
 		if len(t.attrs) == MaxAttributes {
@@ -100,13 +100,24 @@ func (s *scanner) attributes(b []byte, i int) {
 		a := &t.attrs[len(t.attrs)-1]
 		nameEnd := readName(&a.qname, b, start)
 		equals := skipSpace(b, nameEnd)
-		open := skipSpace(b, min(equals+1, len(b)-1))
+		open := skipSpace(b, equals+1)
+		if open >= len(b) {
+			s.badMarkup()
+			return
+		}
 		if start == i || nameEnd == start || b[equals] != '=' || b[open] != '"' && b[open] != '\'' {
 			s.fail(start, `in <%.60s>, expected a space and name="value", or the end of the tag`, t.name)
 			return
 		}
-		i = open + 1 + bytes.IndexByte(b[open+1:], b[open]) + 1
-		a.value = b[open+1 : i-1]
+		size := bytes.IndexByte(b[open+1:], b[open])
+		if size < 0 {
+			s.badMarkup()
+			return
+		}
+		i, a.value = open+size+2, b[open+1:][:size]
+		if s.end = i; s.nextAmp < s.end {
+			s.checkReferences()
+		}
 		if lt := bytes.IndexByte(a.value, '<'); lt >= 0 {
 			s.fail(open+1+lt, `"<" must be written "&lt;" in an attribute, or a closing quote is missing`)
 		}
@@ -137,7 +148,7 @@ func (s *scanner) declare(a *attribute, written []byte) {
 	case prefix != "" && len(uri) == 0:
 		s.fail(a.start, "the prefix %.60q is bound to an empty namespace", b.prefix)
 	}
-	b.shadows, s.scope = s.lookup(b.prefix), b
+	b.shadows, s.scope, s.declared = s.lookup(b.prefix), b, s.declared+1
 	s.setPrefix(b.prefix, b)
 }
 
@@ -147,8 +158,6 @@ func (s *scanner) setPrefix(prefix []byte, b *binding) {
 		s.byDefault = b
 	case b == nil:
 		delete(s.prefixes, string(prefix))
-	case s.prefixes == nil:
-		s.prefixes = map[string]*binding{string(prefix): b}
 	default:
 		s.prefixes[string(prefix)] = b
 	}

@@ -24,6 +24,7 @@ const (
 	keyQueue    = "q" // queue: its counters
 	keyShares   = "r" // serial: how many records share a body
 	keyTimer    = "t" // time, key: that key needs attention then
+	keyUsage    = "u" // user: how much of its limits on groups is in use
 	keyHeld     = "w" // group, number: a message that waits for its turn
 	keyEventTag = "x" // hour, hash of an id, serial: finds a message's history
 )

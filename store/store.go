@@ -7,6 +7,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,8 @@ type Store struct {
 	id     string // sets this store's message ids apart from any other's
 	epoch  uint64 // counts the times that the store has been opened
 
+	coder codec.Coder // for transactions, which never overlap
+
 	layout  atomic.Pointer[layout]
 	signals signals
 
@@ -83,6 +86,8 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 func (s *Store) begin(tx *Tx) error {
 	if stored := tx.kv.Get(keyFormat); stored == nil {
 		tx.kv.Set(keyFormat, []byte(strconv.Itoa(Format)))
+	} else if bytes.HasPrefix(stored, []byte(unfinishedRestore)) {
+		return errors.New("the store is an unfinished restore: run wsrgate restore again")
 	} else if format, err := strconv.Atoi(string(stored)); err != nil || format > Format {
 		return fmt.Errorf("the store has format %.20s, and this release reads up to format %d: run a newer wsrgate", stored, Format)
 	}
@@ -135,7 +140,12 @@ func read(snap engine.Snapshot, key string, r codec.Record) (bool, error) {
 }
 
 func decode(key string, data []byte, r codec.Record) error {
-	if err := codec.Decode(data, r); err != nil {
+	return damaged(key, codec.Decode(data, r))
+}
+
+// damaged adds the key to an error from decoding its value.
+func damaged(key string, err error) error {
+	if err != nil {
 		return fmt.Errorf("key %q: %w", key, err)
 	}
 	return nil

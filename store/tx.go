@@ -18,7 +18,7 @@ type Tx struct {
 
 	meta                  meta
 	metaRead, metaChanged bool
-	queues                map[*queue]*queueTx
+	queues                []*queueTx
 }
 
 // Update runs f as a transaction; if f returns an error, nothing changes. F may
@@ -47,13 +47,13 @@ func (tx *Tx) Now() time.Time { return tx.now }
 func (tx *Tx) load(key string, r codec.Record) bool {
 	data := tx.kv.Get(key)
 	if data != nil {
-		tx.kv.Fail(decode(key, data, r))
+		tx.kv.Fail(damaged(key, tx.store.coder.Decode(data, r)))
 	}
 	return data != nil
 }
 
 func (tx *Tx) save(key string, r codec.Record) {
-	tx.kv.Set(key, codec.Encode(r, 160))
+	tx.kv.Set(key, tx.store.coder.Encode(r))
 	if tx.layout.shared && strings.HasPrefix(key, keyNote+string(NoteAnswer)) {
 		tx.kv.Announce(key) // its caller may be waiting at another node
 	}
@@ -86,15 +86,14 @@ func (tx *Tx) queue(name string) (*queueTx, error) {
 	if !ok {
 		return nil, unknownQueue(name)
 	}
-	q := tx.queues[shape.queue]
-	if q == nil {
-		q = &queueTx{tx: tx, queueShape: shape}
-		tx.load(shape.stateKey, &q.state)
-		if tx.queues == nil {
-			tx.queues = map[*queue]*queueTx{}
+	for _, q := range tx.queues {
+		if q.queueShape == shape {
+			return q, nil
 		}
-		tx.queues[shape.queue] = q
 	}
+	q := &queueTx{tx: tx, queueShape: shape}
+	tx.load(shape.stateKey, &q.state)
+	tx.queues = append(tx.queues, q)
 	return q, nil
 }
 

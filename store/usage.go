@@ -13,9 +13,6 @@ const (
 	MaxHeldBytes  = 1 << 30
 )
 
-// keyUsage, then a user: how much of those limits is in use.
-const keyUsage = "u"
-
 // usage changes only when a numbered group opens or closes and when a message
 // is held or let go, so a singleton or a message in its turn never touches it.
 type usage struct{ openGroups, heldBytes int }

@@ -1,6 +1,7 @@
 package wsr
 
 import (
+	"slices"
 	"strconv"
 
 	"wsrgate/soap"
@@ -63,7 +64,7 @@ func AppendResponse(b []byte, replies ...Reply) []byte {
 	together := func(i int) bool {
 		return i > 0 && i < len(replies) && replies[i-1].Numbered && replies[i].Numbered && replies[i-1].Group == replies[i].Group
 	}
-	b = append(b, "<wsrm:Response"+blockAttrs...)
+	b = append(slices.Grow(b, 320), "<wsrm:Response"+blockAttrs...)
 	for i, r := range replies {
 		if !r.Numbered {
 			b = closeReply(soap.AppendAttr(append(b, "<wsrm:NonSequenceReply"...), "groupId", r.Group), r.Fault)

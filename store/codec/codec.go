@@ -6,6 +6,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"time"
@@ -28,13 +29,29 @@ type Coder struct {
 	// string is a slice of it and not an allocation.
 	text string
 	size int
+
+	scratch []byte
 }
+
+const smallRecord = 4096
 
 // Encode returns the bytes of r. Capacity is a guess at their length.
 func Encode(r Record, capacity int) []byte {
 	c := Coder{buf: make([]byte, 0, capacity)}
 	r.Code(&c)
 	return c.buf
+}
+
+// Encode is the package's Encode for many small records: it allocates only their bytes.
+func (c *Coder) Encode(r Record) []byte {
+	*c = Coder{buf: c.scratch[:0]}
+	r.Code(c)
+	data := bytes.Clone(c.buf)
+	if cap(c.buf) <= smallRecord {
+		c.scratch = c.buf
+	}
+	c.buf = nil
+	return data
 }
 
 // Decode fills r from data. Byte slices in r point into data; strings do not.
@@ -45,12 +62,13 @@ func Decode(data []byte, r Record) error {
 
 // Decode is the package's Decode for loops that would allocate a Coder a turn.
 func (c *Coder) Decode(data []byte, r Record) error {
-	*c = Coder{buf: data, decoding: true, size: len(data)}
-	if len(data) <= 4096 {
+	*c = Coder{buf: data, decoding: true, size: len(data), scratch: c.scratch}
+	if len(data) <= smallRecord {
 		c.text = string(data)
 	}
 	r.Code(c)
-	if c.damaged || len(c.buf) > 0 {
+	whole := !c.damaged && len(c.buf) == 0
+	if c.buf = nil; !whole {
 		return ErrDamaged
 	}
 	return nil

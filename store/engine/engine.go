@@ -8,6 +8,7 @@ package engine
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 )
 
@@ -72,6 +73,9 @@ type Span struct {
 // maxCommitBytes ends a commit's intake of transactions, so that large messages do not pile up in memory.
 const maxCommitBytes = 8 << 20
 
+// maxYields bounds how often a commit lets other goroutines run first.
+const maxYields = 4
+
 // An Engine is a Backend with the goroutine that commits to it.
 type Engine struct {
 	Backend
@@ -125,6 +129,13 @@ func (e *Engine) commitLoop() {
 		e.mu.Lock()
 		for len(e.pending)+len(batch) == 0 && !e.closed {
 			e.arrived.Wait()
+		}
+		// Requests that are already on their way get to join this commit. With none, that costs no time.
+		for waiting, turns := -1, 0; len(e.pending) > waiting && turns < maxYields; turns++ {
+			waiting = len(e.pending)
+			e.mu.Unlock()
+			runtime.Gosched()
+			e.mu.Lock()
 		}
 		batch = append(batch, e.pending...)
 		clear(e.pending)

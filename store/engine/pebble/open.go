@@ -71,6 +71,13 @@ func Open(dir string, o Options) (*DB, error) {
 	}
 	// Most look-ups for a duplicate find nothing.
 	options.Levels[0] = pebble.LevelOptions{BlockSize: 32 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	// Most kinds of key are only ever appended to. In tables of their own they overlap nothing older, and are not rewritten.
+	options.Experimental.SpanPolicyFunc = func(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
+		if len(start) > 0 && start[0] < 0xFF {
+			end = []byte{start[0] + 1}
+		}
+		return policy, end, nil
+	}
 	options.TargetFileSizes[0] = 8 << 20
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	// A compaction holds a block of each of its inputs in memory, and a block holds whole values.

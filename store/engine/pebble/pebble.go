@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,6 +30,7 @@ type DB struct {
 	reserve uint64
 	batch   *pebble.Batch
 	key     []byte
+	recent  recent
 
 	// Pebble shows a batch to readers before its fsync. So views get the
 	// snapshot that was taken when the last commit had finished.
@@ -65,6 +68,8 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	for _, span := range writes.Dropped {
 		err = errors.Join(err, d.batch.DeleteRange([]byte(span.From), []byte(span.To), nil))
 	}
+	// In key order, each insert into the memtable starts where the last one ended.
+	slices.SortFunc(writes.Keys, func(a, b engine.Write) int { return strings.Compare(a.Key, b.Key) })
 	for _, w := range writes.Keys {
 		switch d.key = append(d.key[:0], w.Key...); {
 		case err != nil:
@@ -84,12 +89,18 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	}
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
 	d.garbage.add(writes.Keys)
+	d.recent.update(writes)
 	return nil
 }
 
 func (d *DB) get(key string) ([]byte, error) {
+	if value, ok := d.recent.values[key]; ok {
+		return value, nil
+	}
 	d.key = append(d.key[:0], key...)
-	return get(d.db, d.key)
+	value, err := get(d.db, d.key)
+	d.recent.add(key, value)
+	return value, err
 }
 
 func get(r pebble.Reader, key []byte) ([]byte, error) {
