@@ -51,7 +51,7 @@ func (s *Store) consumerCursor(queue string, sel *selector.Selector) (*Cursor, e
 		if c, err = s.Cursor(queue, func(r *Record) bool { return sel.Match(&r.Header) }); err != nil {
 			return nil, err
 		}
-		if cache.bySelector == nil {
+		if c.selector = sel; cache.bySelector == nil {
 			cache.bySelector = map[string]*Cursor{}
 		}
 		if len(cache.bySelector) >= maxCursors {

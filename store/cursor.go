@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/selector"
 )
 
 const (
@@ -29,6 +30,8 @@ type Cursor struct {
 	store  *Store
 	queue  *queue
 	filter func(*Record) bool
+	// selector, if set, is the same as the filter, in the form that a scan can apply sooner.
+	selector *selector.Selector
 	// blind ignores order keys, for a taker that keeps the order of all that it takes.
 	blind bool
 
@@ -72,7 +75,7 @@ func (s *Store) Cursor(queue string, filter func(*Record) bool) (*Cursor, error)
 
 func (c *Cursor) examine(at Position, r *Record) {
 	c.next[at.rank()] = at.turn() + 1
-	if c.filter != nil && !c.filter(r) {
+	if r == nil || c.filter != nil && !c.filter(r) {
 		return
 	}
 	e := &entry{at: at}
@@ -211,7 +214,7 @@ func (c *Cursor) scan(from Position) error {
 	rank, enough, budget := from.rank(), len(c.entries)+readAhead, 100_000
 	return c.store.engine.View(func(snap engine.Snapshot) error {
 		more := true
-		err := c.queue.scanRank(snap, rank, from.turn(), c.state.Last[rank], func(at Position, r *Record) bool {
+		err := c.queue.siftRank(snap, rank, from.turn(), c.state.Last[rank], c.selector, func(at Position, r *Record) bool {
 			c.examine(at, r)
 			budget--
 			more = budget > 0 && len(c.entries) < enough

@@ -7,6 +7,7 @@ import (
 
 	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/selector"
 )
 
 // queueState is a queue's stored counters.
@@ -159,13 +160,20 @@ func (q *queue) since(version uint64, changes []change) (queueState, []change, b
 // scanRank visits a rank's records with turns from one to another, in a record that it reuses.
 // The snapshot must hold the version "to".
 func (q *queue) scanRank(snap engine.Snapshot, rank int, from, to uint64, visit func(Position, *Record) bool) error {
+	return q.siftRank(snap, rank, from, to, nil, visit)
+}
+
+// siftRank is scanRank, but a record that the selector does not match is visited as nil.
+func (q *queue) siftRank(snap engine.Snapshot, rank int, from, to uint64, sel *selector.Selector, visit func(Position, *Record) bool) error {
 	head := q.heads[rank].Load()
 	first := to + 1
 	span := engine.Span{From: q.recordKey(position(rank, max(from, head))), To: q.recordKey(position(rank, to+1))}
-	err := scan(snap, span, func(key []byte, r *Record) bool {
+	err := scanInto(snap, span, &sifted{selector: sel}, func(key []byte, s *sifted) bool {
 		at := Position(lastNumber(key))
-		first = min(first, at.turn())
-		return visit(at, r)
+		if first = min(first, at.turn()); !s.matches {
+			return visit(at, nil)
+		}
+		return visit(at, &s.Record)
 	})
 	if err == nil && from <= head && first > head {
 		q.heads[rank].CompareAndSwap(head, first)

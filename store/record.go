@@ -12,6 +12,7 @@ import (
 	"wsrgate/store/codec"
 	"wsrgate/store/engine"
 	"wsrgate/store/message"
+	"wsrgate/store/selector"
 )
 
 // An Origin is what we ourselves know of where a message came from. No sender can set it.
@@ -71,6 +72,27 @@ type Record struct {
 func (r *Record) Code(c *codec.Coder) {
 	codec.Uint(c, &r.Serial)
 	r.Header.Code(c)
+	r.codeRest(c)
+}
+
+// A sifted record is decoded past its header only if that matches, which halves the cost of a search.
+type sifted struct {
+	Record
+	selector *selector.Selector
+	matches  bool
+}
+
+func (s *sifted) Code(c *codec.Coder) {
+	codec.Uint(c, &s.Serial)
+	s.Header.Code(c)
+	if s.matches = s.selector.Match(&s.Header); s.matches {
+		s.codeRest(c)
+	} else {
+		c.Skip()
+	}
+}
+
+func (r *Record) codeRest(c *codec.Coder) {
 	codec.String(c, &r.User)
 	codec.String(c, &r.Trace)
 	codec.Uint(c, &r.Group)
@@ -216,9 +238,12 @@ func scan[T any, R interface {
 	*T
 	codec.Record
 }](snap engine.Snapshot, span engine.Span, visit func(key []byte, r R) bool) error {
+	return scanInto(snap, span, R(new(T)), visit)
+}
+
+func scanInto[R codec.Record](snap engine.Snapshot, span engine.Span, r R, visit func(key []byte, r R) bool) error {
 	var coder codec.Coder
 	var damage error
-	r := R(new(T))
 	err := snap.Scan(span, func(key, value []byte) bool {
 		if err := coder.Decode(value, r); err != nil {
 			damage = fmt.Errorf("key %q: %w", key, err)

@@ -28,7 +28,7 @@ type Coder struct {
 	// text is a string copy of the input, made once so that each decoded
 	// string is a slice of it and not an allocation.
 	text string
-	size int
+	read int // how much of buf has been decoded
 
 	scratch []byte
 }
@@ -62,12 +62,12 @@ func Decode(data []byte, r Record) error {
 
 // Decode is the package's Decode for loops that would allocate a Coder a turn.
 func (c *Coder) Decode(data []byte, r Record) error {
-	*c = Coder{buf: data, decoding: true, size: len(data), scratch: c.scratch}
+	*c = Coder{buf: data, decoding: true, scratch: c.scratch}
 	if len(data) <= smallRecord {
 		c.text = string(data)
 	}
 	r.Code(c)
-	whole := !c.damaged && len(c.buf) == 0
+	whole := !c.damaged && c.read == len(c.buf)
 	if c.buf = nil; !whole {
 		return ErrDamaged
 	}
@@ -124,10 +124,12 @@ func (c *Coder) Time(p *time.Time) {
 
 // Bytes codes a byte slice.
 func (c *Coder) Bytes(p *[]byte) {
-	if c.decoding {
-		*p = c.take()
-	} else {
+	if !c.decoding {
 		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*p))), *p...)
+	} else if from, to := c.take(); from < to {
+		*p = c.buf[from:to:to]
+	} else {
+		*p = nil
 	}
 }
 
@@ -137,13 +139,11 @@ func String[T ~string](c *Coder, p *T) {
 		c.buf = append(binary.AppendUvarint(c.buf, uint64(len(*p))), *p...)
 		return
 	}
-	b := c.take()
-	if c.text == "" {
-		*p = T(b)
-		return
+	if from, to := c.take(); c.text == "" {
+		*p = T(c.buf[from:to])
+	} else {
+		*p = T(c.text[from:to])
 	}
-	end := c.size - len(c.buf)
-	*p = T(c.text[end-len(b) : end])
 }
 
 // List codes a slice, each element through code. Decoding reuses its array.
@@ -158,8 +158,8 @@ func List[T any](c *Coder, p *[]T, code func(*T, *Coder)) {
 	}
 	*p = (*p)[:0]
 	for ; n > 0; n-- {
-		if len(c.buf) == 0 {
-			c.damaged = true
+		if c.read == len(c.buf) {
+			c.fail()
 			return
 		}
 		var zero T
@@ -168,29 +168,38 @@ func List[T any](c *Coder, p *[]T, code func(*T, *Coder)) {
 	}
 }
 
+// Skip passes over the rest of a record that is being decoded, and leaves those fields as they were.
+func (c *Coder) Skip() { c.read = len(c.buf) }
+
+// uvarint makes no call for a field of one byte, as most are.
 func (c *Coder) uvarint() uint64 {
-	if len(c.buf) == 0 {
-		return 0
+	if i := c.read; i < len(c.buf) && c.buf[i] < 0x80 {
+		c.read++
+		return uint64(c.buf[i])
 	}
-	v, n := binary.Uvarint(c.buf)
-	if n <= 0 {
-		c.damaged, c.buf = true, nil
-		return 0
+	return c.longUvarint()
+}
+
+func (c *Coder) longUvarint() uint64 {
+	v, n := binary.Uvarint(c.buf[c.read:])
+	if c.read += max(n, 0); n <= 0 && c.read < len(c.buf) {
+		c.fail()
 	}
-	c.buf = c.buf[n:]
 	return v
 }
 
-func (c *Coder) take() []byte {
+func (c *Coder) fail() {
+	c.damaged = true
+	c.Skip()
+}
+
+// take passes over a counted run of bytes, and returns where it is.
+func (c *Coder) take() (from, to int) {
 	n := c.uvarint()
-	if n > uint64(len(c.buf)) {
-		c.damaged, c.buf = true, nil
-		return nil
+	if n > uint64(len(c.buf)-c.read) {
+		c.fail()
+		return 0, 0
 	}
-	if n == 0 {
-		return nil
-	}
-	b := c.buf[:n:n]
-	c.buf = c.buf[n:]
-	return b
+	c.read += int(n)
+	return c.read - int(n), c.read
 }
