@@ -74,8 +74,9 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gate
 		Handler: http.HandlerFunc(g.serveHTTP), ConnContext: listen.Mark,
 		ErrorLog: zap.NewStdLog(log), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 256 << 10,
 	}
+	listener := g.listener
 	g.running.Go(func() {
-		if err := g.server.Serve(g.listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := g.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("serving HTTP failed", zap.Error(err))
 		}
 	})

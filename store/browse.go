@@ -177,18 +177,3 @@ func (s *Store) Stats(queue string) (Stats, error) {
 	})
 	return stats, err
 }
-
-// refresh learns what other processes have done to a queue.
-func (s *Store) refresh(q *queue) error {
-	if !s.engine.Shared() {
-		return nil
-	}
-	return s.engine.View(func(snap engine.Snapshot) error {
-		var state queueState
-		_, err := read(snap, q.stateKey, &state)
-		if err == nil {
-			q.publish(state, nil)
-		}
-		return err
-	})
-}

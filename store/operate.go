@@ -107,7 +107,7 @@ func (s *Store) DeadQueue() string { return s.layout.Load().dead }
 func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selector, do func(*queueTx, Position, *Record) error) (int, error) {
 	shape, err := s.shape(queue)
 	if err == nil {
-		err = s.refresh(shape.queue)
+		err = s.follow(shape.queue)
 	}
 	if err != nil {
 		return 0, err

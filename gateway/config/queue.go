@@ -55,7 +55,9 @@ func (c *checker) addQueue(p place, name string, q *Queue) {
 }
 
 func (c *checker) checkQueue(p place, name string, q *Queue) {
-	c.checkName(p, name)
+	if name != c.Reception() && name != c.DeadQueue { // those have been checked where they are set
+		c.checkName(p, name)
+	}
 	c.oneOf(p.at("take"), &q.Take, Parallel, Serial)
 	if name == c.DeadQueue && (q.Capacity > 0 || q.Lifetime > 0 || q.MaxDeliveries != nil || q.Dispatch != nil) {
 		c.failf(p, "the dead queue can have no capacity, lifetime, max_deliveries or dispatch: its messages have nowhere further to go")

@@ -161,7 +161,8 @@ func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) er
 	if span.From >= span.To {
 		return nil
 	}
-	it, err := s.NewIter(&pebble.IterOptions{LowerBound: []byte(span.From), UpperBound: []byte(span.To)})
+	// No key is empty, and an empty bound trips a check in Pebble's race builds.
+	it, err := s.NewIter(&pebble.IterOptions{LowerBound: []byte(max(span.From, "\x00")), UpperBound: []byte(span.To)})
 	if err != nil {
 		return err
 	}
