@@ -32,7 +32,11 @@ func (fs orderedMarkers) syncBefore(name string) error {
 	if !strings.HasPrefix(fs.PathBase(name), "marker.") {
 		return nil
 	}
-	dir, err := fs.OpenDir(fs.PathDir(name))
+	return syncDir(fs, fs.PathDir(name))
+}
+
+func syncDir(fs vfs.FS, name string) error {
+	dir, err := fs.OpenDir(name)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -29,11 +28,7 @@ type Options struct {
 	Reserve uint64
 }
 
-var (
-	dataFile    = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
-	logFile     = regexp.MustCompile(`^\d{6,}\.log$`)
-	optionsFile = regexp.MustCompile(`^OPTIONS-\d+$`)
-)
+var dataFile = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
 
 // Open opens the database in dir, or creates one if dir holds no trace of one.
 func Open(dir string, o Options) (*DB, error) {
@@ -45,9 +40,8 @@ func Open(dir string, o Options) (*DB, error) {
 		}
 	}
 	names, _ := d.fs.List(dir) // Pebble reports a folder that it cannot use
-	// Pebble writes its options only once it has a log, and would take a missing log for an empty one.
-	if slices.ContainsFunc(names, optionsFile.MatchString) && !slices.ContainsFunc(names, logFile.MatchString) {
-		return nil, explain(dir, fmt.Errorf("its .log files, which hold the latest messages, are gone: %w", fs.ErrNotExist))
+	if err := d.beginRecovery(names); err != nil {
+		return nil, explain(dir, err)
 	}
 	options := &pebble.Options{
 		FS:     orderedMarkers{d.fs},
@@ -93,7 +87,7 @@ func Open(dir string, o Options) (*DB, error) {
 		return nil, explain(dir, err)
 	}
 	// A new database's first log has the old format, in which damage reads as the end of the log.
-	if err := d.db.Flush(); err != nil {
+	if err := cmp.Or(d.db.Flush(), d.endRecovery()); err != nil {
 		return nil, errors.Join(explain(dir, err), d.db.Close())
 	}
 	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
