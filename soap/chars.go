@@ -75,15 +75,23 @@ func endOfName(b []byte, i int) int {
 // IsName reports whether s can name an element, with no prefix.
 func IsName(s string) bool { return s != "" && endOfName([]byte(s), 0) == len(s) }
 
+// unprintable is zero if b starts with eight printable ASCII bytes: none has its top bit set, before or after subtracting a space.
+func unprintable(b []byte) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	w := binary.LittleEndian.Uint64(b)
+	return (w | (w - ones*' ')) & highs
+}
+
 // firstNonChar returns the offset of the first byte that XML cannot hold, or -1.
 func firstNonChar(b []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i := 0; i < len(b); {
-		// Eight printable ASCII bytes at a time: none has its top bit set, before or after subtracting a space.
-		for ; i+8 <= len(b); i += 8 {
-			if w := binary.LittleEndian.Uint64(b[i:]); (w|(w-ones*' '))&highs != 0 {
+		for ; i+32 <= len(b); i += 32 {
+			if run := b[i : i+32]; unprintable(run)|unprintable(run[8:])|unprintable(run[16:])|unprintable(run[24:]) != 0 {
 				break
 			}
+		}
+		for i+8 <= len(b) && unprintable(b[i:]) == 0 {
+			i += 8
 		}
 		for end := min(i+8, len(b)); i < end; {
 			if c := b[i]; c >= ' ' && c < utf8.RuneSelf {

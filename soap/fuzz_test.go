@@ -23,6 +23,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add(soap.Build(soap.V11, nil, soap.Serverf("no").XML(soap.V11)))
 	f.Add([]byte(`<?xml version="1.0" encoding="Shift_JIS"?>` + envelope("<a>\x8e\x6c</a>")))
 	f.Fuzz(func(t *testing.T, input []byte) {
+		checkSkippingAgrees(t, string(input))
 		doc := bytes.Clone(input)
 		env, err := soap.Decode(http.Header{}, doc)
 		if !bytes.Equal(doc, input) {

@@ -301,7 +301,7 @@ func (s *scanner) finish() error {
 // skip checks the rest of the element whose start tag was just read.
 func (s *scanner) skip() {
 	for depth := len(s.open); len(s.open) >= depth; {
-		if s.next() == tokenEOF {
+		if s.skipPlain(depth); s.next() == tokenEOF {
 			return
 		}
 	}

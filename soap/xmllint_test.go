@@ -20,17 +20,6 @@ import (
 
 var documents = flag.Int("documents", 5000, "how many documents to compare with xmllint")
 
-// mutate makes up to three small edits, of the kinds that XML is particular about.
-func mutate(doc string, random *rand.Rand) string {
-	pieces := append(strings.Split(`<>&;"'=/:?!-[] x1#.`, ""), "", "", "", "\n", "\x0C", "\xC3", "\uFFFE", "·", "\u0300", "×", "１", "]]>", "--", "-->", "<!--", "<![CDATA[",
-		"?>", "<?", "<?xml ?>", "<a>", "</a>", "<a/>", "&#", "&#xD800;", "&#9;", "&#X41;", "&#x110000;", "xml", "xmlns", "xmlns:", ` x="1"`, ` xmlns:q="urn:p"`, ` q:x=""`, ` xmlns:p=""`)
-	for range random.IntN(4) {
-		at := random.IntN(len(doc))
-		doc = doc[:at] + pieces[random.IntN(len(pieces))] + doc[min(at+random.IntN(2)*random.IntN(4), len(doc)):]
-	}
-	return doc
-}
-
 var (
 	complaint = regexp.MustCompile(`(?m)^(\d+)\.xml:\d+: (?:parser|namespace) error : (.*)$`)
 	// The XML declaration is compared in part only: xmllint takes version="1.", and leaves unknown charsets to iconv.
