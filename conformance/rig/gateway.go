@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -59,16 +58,6 @@ func Start(dir string, o Options) (g *Gateway, err error) {
 		return nil, err
 	}
 	return g, nil
-}
-
-// FreeAddr returns a loopback address on which nothing listens just now, for
-// configurations that name each other.
-func FreeAddr() (string, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return l.Addr().String(), l.Close()
 }
 
 // Restart kills the process if it still runs, and starts another on the same
