@@ -1,9 +1,6 @@
 package soap
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // MaxSize is the limit on a message. An HTTP body may be a little larger, for the envelope and MIME around it.
 const (
@@ -162,12 +159,7 @@ func Retarget(block []byte, v Version) []byte {
 	if err != nil || !MustUnderstand(e, other) || findAttr(e.attrs, v.Namespace(), "mustUnderstand") != nil {
 		return block
 	}
-	prefix := "env"
-	for e.Resolve(prefix+":x").Space != "" {
-		prefix += "_"
-	}
-	mark := AppendAttr(AppendAttr(nil, "xmlns:"+prefix, v.Namespace()), prefix+":mustUnderstand", "1")
-	return slices.Concat(e.raw[:e.nameEnd()], mark, e.raw[e.nameEnd():])
+	return e.withAttr(e.raw, v.Namespace(), "mustUnderstand", "1")
 }
 
 // Build returns an envelope. Header and body are XML, and may use the prefix "soap" for the envelope's namespace.

@@ -1,0 +1,158 @@
+package soap
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+)
+
+// The namespaces of WS-Addressing 1.0, and of the submission of August 2004.
+const (
+	Addressing10   = "http://www.w3.org/2005/08/addressing"
+	Addressing2004 = "http://schemas.xmlsoap.org/ws/2004/08/addressing"
+
+	maxReferenceSize = 16 << 10
+)
+
+// Addressing is a message's WS-Addressing headers.
+type Addressing struct {
+	Namespace                    string
+	Action, MessageID, RelatesTo string
+	To, ReplyTo                  Reference
+}
+
+// A Reference is an endpoint reference. The zero Reference is the anonymous one: the HTTP response.
+type Reference struct {
+	Address string
+	// Parameters are the header blocks that every message to it must carry.
+	Parameters string
+}
+
+// IsAnonymous reports whether r is reached by the HTTP response.
+func (r Reference) IsAnonymous() bool { return r.Address == "" }
+
+// IsNone reports whether r wants nothing. Some stacks use the address of 1.0 in the older version too.
+func (r Reference) IsNone() bool {
+	return r.Address == Addressing10+"/none" || r.Address == Addressing2004+"/role/none"
+}
+
+// Anonymous returns the address that stands for the HTTP response in a namespace.
+func Anonymous(space string) string {
+	if space == Addressing2004 {
+		return space + "/role/anonymous"
+	}
+	return Addressing10 + "/anonymous"
+}
+
+func (e *Element) isAddressing() bool { return e.In(Addressing10) || e.In(Addressing2004) }
+
+// Addressing returns env's WS-Addressing headers, or nil if it has none.
+func (env *Envelope) Addressing() (a *Addressing, err error) {
+	i := slices.IndexFunc(env.Headers, (*Element).isAddressing)
+	if i < 0 {
+		return nil, nil
+	}
+	space := env.Headers[i].Name().Space
+	a = &Addressing{Namespace: space, Action: env.Header(space, "Action").Token(), MessageID: env.Header(space, "MessageID").Token()}
+	a.To.Address = env.Header(space, "To").Token()
+	if related := env.Header(space, "RelatesTo").Token(); related != Addressing10+"/unspecified" {
+		a.RelatesTo = related
+	}
+	a.ReplyTo, err = ReadReference(env.Header(space, "ReplyTo"))
+	return a, err
+}
+
+// ReadReference reads an endpoint reference in either version. That of nil is anonymous.
+func ReadReference(e *Element) (r Reference, err error) {
+	for c := range e.Children() {
+		switch local := string(c.local); {
+		case !c.isAddressing():
+		case local == "Address":
+			r.Address = c.Token()
+		case local == "ReferenceParameters" || local == "ReferenceProperties":
+			for p := range c.Children() {
+				if r.Parameters += string(asParameter(p, c.In(Addressing10))); len(r.Parameters) > maxReferenceSize {
+					break
+				}
+			}
+		}
+		if len(r.Address)+len(r.Parameters) > maxReferenceSize {
+			return Reference{}, Clientf("%s is over the limit of %d KiB", e.local, maxReferenceSize>>10)
+		}
+	}
+	if r.Address == Anonymous(Addressing10) || r.Address == Anonymous(Addressing2004) {
+		r.Address = ""
+	}
+	return r, nil
+}
+
+// asParameter returns a reference parameter as a header block, which version 1.0 marks (SOAP Binding, section 2.3).
+func asParameter(e *Element, marked bool) []byte {
+	const mark = "IsReferenceParameter"
+	if !marked || e.AttrIn(Addressing10, mark) != "" {
+		return e.XML()
+	}
+	return e.withAttr(e.XML(), Addressing10, mark, "true")
+}
+
+// Answer returns the headers of a message that answers this one. Of nil, it is nil.
+func (a *Addressing) Answer(action string) *Addressing {
+	if a == nil {
+		return nil
+	}
+	return &Addressing{Namespace: a.Namespace, Action: action, RelatesTo: a.MessageID, To: a.ReplyTo}
+}
+
+// Fault returns the headers of a fault about this message, which goes back in its exchange. Of nil, it is nil.
+func (a *Addressing) Fault() *Addressing {
+	if a == nil {
+		return nil
+	}
+	fault := &Addressing{Namespace: a.Namespace, Action: a.Namespace + "/fault", RelatesTo: a.MessageID}
+	if a.Namespace == Addressing10 {
+		fault.Action = a.Namespace + "/soap/fault"
+	}
+	if a.ReplyTo.IsAnonymous() {
+		fault.To = a.ReplyTo
+	}
+	return fault
+}
+
+// Append appends the header blocks: none for nil. A message that has an id, and answers none, also says where its answer goes.
+func (a *Addressing) Append(b []byte) []byte {
+	if a == nil {
+		return b
+	}
+	open := func(local string) { b = append(AppendAttr(append(b, "<wsa:"+local...), "xmlns:wsa", a.Namespace), '>') }
+	for _, block := range [...][2]string{
+		{"Action", a.Action}, {"MessageID", a.MessageID}, {"RelatesTo", a.RelatesTo}, {"To", cmp.Or(a.To.Address, Anonymous(a.Namespace))},
+	} {
+		if block[1] != "" {
+			open(block[0])
+			b = append(Escape(b, block[1]), "</wsa:"+block[0]+">"...)
+		}
+	}
+	if a.MessageID != "" && a.RelatesTo == "" {
+		open("ReplyTo")
+		b = append(AppendElement(b, "wsa:Address", cmp.Or(a.ReplyTo.Address, Anonymous(a.Namespace))), "</wsa:ReplyTo>"...)
+	}
+	return append(b, a.To.Parameters...)
+}
+
+// UUID returns a urn:uuid that depends on nothing but a name (RFC 9562, version 8).
+func UUID(name string) string {
+	h := sha256.Sum256([]byte(name))
+	h[6], h[8] = h[6]&0x0f|0x80, h[8]&0x3f|0x80
+	return fmt.Sprintf("urn:uuid:%x-%x-%x-%x-%x", h[:4], h[4:6], h[6:8], h[8:10], h[10:16])
+}
+
+// withAttr adds an attribute to the XML of e, under a prefix that is not in use.
+func (e *Element) withAttr(xml []byte, space, local, value string) []byte {
+	prefix := "env"
+	for e.Resolve(prefix+":x").Space != "" {
+		prefix += "_"
+	}
+	attr := AppendAttr(AppendAttr(nil, "xmlns:"+prefix, space), prefix+":"+local, value)
+	return slices.Concat(xml[:e.nameEnd()], attr, xml[e.nameEnd():])
+}
