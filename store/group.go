@@ -45,6 +45,7 @@ func (g *storedGroup) Code(c *codec.Coder) {
 	c.Time(&g.Active)
 	codec.String(c, &g.Closed)
 	c.Time(&g.armed)
+	codeSequence(&g.Sequence, c)
 }
 
 // A GroupInfo is an incoming group and the user who owns it.
@@ -94,7 +95,7 @@ func (s *Store) Groups(ctx context.Context, gapsOnly bool, limit int) (groups []
 func (g *GroupInfo) Missing() (missing wsr.Ranges) {
 	known := slices.Concat(g.Delivered, g.Skipped, g.Held)
 	slices.SortFunc(known, func(a, b wsr.Range) int { return cmp.Compare(a.From, b.From) })
-	next := uint64(0)
+	next := g.Protocol.First()
 	for _, r := range known {
 		if r.From > next {
 			missing = append(missing, wsr.Range{From: next, To: r.From - 1})

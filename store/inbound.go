@@ -19,9 +19,13 @@ type Arrival struct {
 	Request *wsr.Request
 	// Destination is a queue or a topic.
 	Destination string
-	// Draft is nil if the message is Invalid.
+	// Service is the service that was addressed, where there is no Draft to say so.
+	Service string
+	// Draft is nil if the message is Invalid, or is one of WS-RM's own that only uses up a number.
 	Draft   *Draft
 	Invalid *wsr.Fault
+	// Unfit sends the Draft of a sequence's message to the dead queue, for this reason.
+	Unfit error
 }
 
 // A Reception is what came of an arrival.
@@ -31,6 +35,8 @@ type Reception struct {
 	Placed Placed
 	// Callbacks has the addresses at which released messages asked for their Acks.
 	Callbacks []string
+	// Standing is set if the message is of a sequence that is known.
+	Standing *wsr.Standing
 }
 
 func groupKey(user, id string) string { return keyGroup + user + "\x00" + id }
@@ -39,7 +45,7 @@ func heldKey(group string, number uint64) string {
 	return key(named(keyHeld, group[len(keyGroup):]), number)
 }
 
-// A heldMessage waits for its turn.
+// A heldMessage waits for its turn. With no destination it only keeps a number's place.
 type heldMessage struct {
 	destination, callback, via string
 	Record
@@ -55,16 +61,15 @@ func (h *heldMessage) Code(c *codec.Coder) {
 // Arrive applies the receiving rules to a message. The duplicate record, the
 // message, and any held ones that follow it are stored in one commit.
 func (s *Store) Arrive(a Arrival) (r Reception, err error) {
-	k, boundTo := groupKey(a.User, a.Request.Group), a.Destination
+	k, route := groupKey(a.User, a.Request.Group), Route{Destination: a.Destination, Service: a.Service}
 	if a.Draft != nil {
 		s.Address(a.Draft, a.Destination)
 		if a.Request.Flags.Has(wsr.MessageOrder) {
 			a.Draft.Origin.Group = xxhash.Sum64String(k) | 3
 		}
-		if service := a.Draft.Origin.Service; service != "" {
-			boundTo += " for " + service
-		}
+		route.Service = a.Draft.Origin.Service
 	}
+	boundTo := route.String()
 	err = s.Update(func(tx *Tx) error {
 		g := storedGroup{Group: wsr.Group{ID: a.Request.Group}}
 		tx.load(k, &g)
@@ -77,6 +82,8 @@ func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 			} else {
 				arrival.Unavailable = tx.overdrawn(a.User, &g, a.Request)
 			}
+		} else if g.Protocol.IsRM() {
+			arrival.Unavailable = tx.overdrawn(a.User, &g, a.Request)
 		}
 		wasOpen := g.isOpen()
 		r = Reception{Verdict: g.Receive(arrival, tx.receiverTime())}
@@ -88,17 +95,23 @@ func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 		}
 		tx.abandon(k, &g, r.Abandoned)
 		var err error
-		switch r.Action {
-		case wsr.Deliver:
+		switch {
+		case r.Action != wsr.Deliver && r.Action != wsr.Hold:
+		case a.Draft == nil || a.Unfit != nil:
+			err = tx.setAside(k, &a, &r)
+		case r.Action == wsr.Deliver:
 			if r.Placed, err = tx.deliver(targets, tx.keep(a.Draft), a.Draft.Via); err == nil {
 				r.Callbacks, err = tx.releaseHeld(k, r.Released)
 			}
-		case wsr.Hold:
+		default:
 			h := heldMessage{destination: a.Destination, callback: a.Request.ReplyTo, via: a.Draft.Via, Record: *tx.keep(a.Draft)}
 			tx.record(&h.Record, Event{Kind: Held, Queue: a.Destination, Detail: fmt.Sprintf("%s waits for number %d", h.via, g.Next())})
 			tx.save(heldKey(k, a.Request.Number), &h)
 			tx.charge(k, usage{heldBytes: h.weight()})
 			r.Placed.ID = h.ID
+		}
+		if a.Request.Protocol.IsRM() && (r.Fault == nil || r.Fault.Code != wsr.UnknownSequence) {
+			r.Standing = new(g.Standing())
 		}
 		tx.saveGroup(k, &g)
 		return err
@@ -119,8 +132,10 @@ func (tx *Tx) takeHeld(group string, numbers wsr.Ranges, take func(*heldMessage)
 			}
 			tx.kv.Delete(k, 0)
 			freed += h.weight()
-			if err := take(h); err != nil {
-				return err
+			if h.destination != "" {
+				if err := take(h); err != nil {
+					return err
+				}
 			}
 			if n == run.To {
 				break
@@ -146,8 +161,12 @@ func (tx *Tx) releaseHeld(group string, numbers wsr.Ranges) (callbacks []string,
 	return callbacks, err
 }
 
-// abandon keeps, in the dead queue, held messages that will never be delivered.
+// abandon keeps, in the dead queue, held messages that will never be delivered. A sequence has none such.
 func (tx *Tx) abandon(group string, g *storedGroup, numbers wsr.Ranges) {
+	if len(numbers) > 0 && g.Protocol.IsRM() {
+		tx.kv.Fail(tx.strand(group, g, numbers))
+		return
+	}
 	tx.kv.Fail(tx.takeHeld(group, numbers, func(h *heldMessage) error {
 		detail := fmt.Sprintf("%s was never acknowledged, so its sender may have sent it again; its group closed because %s", h.via, g.Closed)
 		tx.bury(&h.Record, h.destination, Death{Reason: GroupClosed, Detail: detail})

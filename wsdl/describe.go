@@ -148,6 +148,7 @@ func (d *describer) operation(abstract, bound *etree.Element, nsSOAP, defaultSty
 		Style:  Document,
 		OneWay: child(abstract, nsWSDL, "output") == nil,
 	}
+	o.ResponseAction = responseAction(abstract)
 	o.ParameterOrder = slices.Collect(strings.FieldsSeq(attr(abstract, "parameterOrder")))
 	body, parts := d.body(d.definition("message", child(abstract, nsWSDL, "input"), "message"), child(bound, nsWSDL, "input"), nsSOAP)
 	o.Parts, o.Encoded = parts, attr(body, "use") == "encoded"
@@ -163,6 +164,26 @@ func (d *describer) operation(abstract, bound *etree.Element, nsSOAP, defaultSty
 		}
 	}
 	return o
+}
+
+// responseAction returns an output's explicit action, or else the default (WS-Addressing 1.0 Metadata, section 4.4).
+func responseAction(operation *etree.Element) string {
+	output := child(operation, nsWSDL, "output")
+	if output == nil {
+		return ""
+	}
+	for _, a := range output.Attr {
+		if a.Key == "Action" && a.Space != "" { // it has had three namespaces
+			return strings.TrimSpace(a.Value)
+		}
+	}
+	portType := operation.Parent()
+	space, delimiter := attr(portType.Parent(), "targetNamespace"), "/"
+	if strings.HasPrefix(strings.ToLower(space), "urn:") {
+		delimiter = ":"
+	}
+	name := cmp.Or(attr(output, "name"), attr(operation, "name")+"Response")
+	return strings.Join([]string{strings.TrimSuffix(space, "/"), attr(portType, "name"), name}, delimiter)
 }
 
 // body returns the soap:body of a bound input, and the parts that it carries:

@@ -18,6 +18,14 @@ const (
 	PollResponse   = `<pollResponse xmlns="` + ReceiverNamespace + `"/>`
 )
 
+// The actions of a queue's receiving endpoint under WS-Addressing. They say nothing of a message, so they are not stored with it.
+const (
+	// SubmitAction, with Request or Response after it, is what clients derive from Receiver's WSDL.
+	SubmitAction = ReceiverNamespace + ":HRMReceiver:submit"
+	// PostAction is that of a one-way message.
+	PostAction = ReceiverNamespace + ":post"
+)
+
 //go:embed templates
 var templateFiles embed.FS
 
@@ -47,6 +55,33 @@ func Receiver(address string) ([]byte, error) {
 			OutputHeaders: []ownHeader{{"wsrm", "Response"}},
 		}},
 	}.generate()
+}
+
+// ReceiverFor returns Receiver's WSDL or, if a raw query asks for the WS-RM policy, one in which submit is one-way:
+// only then do clients resend in the background, without the caller's waiting.
+func ReceiverFor(address, query string) ([]byte, error) {
+	if _, reliable := splitQuery(query); !reliable {
+		return Receiver(address)
+	}
+	text, err := endpoint{
+		Name: "HRMReceiver", Namespace: ReceiverNamespace, Address: address,
+		Documentation: "Takes messages into one queue, with WS-ReliableMessaging.",
+		Operations: []ownOperation{{
+			Name: "submit", Documentation: "Stores any XML as a message. The header is optional.",
+			InputHeaders: []ownHeader{{"m", "Message"}}, OneWayAction: PostAction,
+		}},
+	}.generate()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := parse(text, ContentType)
+	if err == nil {
+		err = requireReliability(tree.Root())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return tree.WriteToBytes()
 }
 
 // Queues returns the self-contained WSDL of the queue operations, whose
@@ -83,6 +118,8 @@ type endpoint struct {
 type ownOperation struct {
 	Name, Documentation         string
 	InputHeaders, OutputHeaders []ownHeader
+	// OneWayAction makes it an operation with no answer, which this action tells from one with.
+	OneWayAction string
 }
 
 type ownHeader struct{ Prefix, Name string }

@@ -31,13 +31,13 @@ func shopPorts() []wsdl.Port {
 	return []wsdl.Port{{
 		Service: "Shop", Name: "Orders", Address: "http://inside.example/orders",
 		Operations: []wsdl.Operation{
-			{Name: "place", Action: "urn:place", Style: wsdl.Document, Input: order, Parts: parts, Faults: []xml.Name{name(types, "SoldOut")}},
+			{Name: "place", ResponseAction: "urn:shop:abstract:Orders:placeResponse", Action: "urn:place", Style: wsdl.Document, Input: order, Parts: parts, Faults: []xml.Name{name(types, "SoldOut")}},
 			{Name: "note", Action: "urn:note", Style: wsdl.Document, Input: order, Parts: parts, OneWay: true},
 		},
 	}, {
 		Service: "Shop", Name: "Stock", Address: "http://inside.example/stock", Version: soap.V12,
 		Operations: []wsdl.Operation{{
-			Name: "count", Style: wsdl.RPC, Encoded: true, Input: name("urn:shop:rpc", "count"),
+			Name: "count", ResponseAction: "urn:shop:abstract:Stock:countResponse", Style: wsdl.RPC, Encoded: true, Input: name("urn:shop:rpc", "count"),
 			Parts:          []wsdl.Part{{Name: "shelf", Type: name(schema, "int")}, {Name: "aisle", Type: name(schema, "string")}},
 			ParameterOrder: []string{"aisle", "shelf", "photo"}, Faults: []xml.Name{{Local: "problem"}},
 		}},

@@ -16,18 +16,19 @@ var ErrNoDocument = errors.New("no such WSDL or schema document")
 
 // Requested reports whether a URL's raw query asks for a WSDL or a schema, in any letter case.
 func Requested(query string) bool {
-	key, _, _ := strings.Cut(strings.ToLower(query), "=")
+	document, _ := splitQuery(query)
+	key, _, _ := strings.Cut(document, "=")
 	return key == "wsdl" || key == "xsd"
 }
 
 // Rewrite returns the document that a raw query names, as it is to be served
 // at address: "wsdl" is the root, and its imports become address?wsdl=N and
-// address?xsd=N. Every port is at address.
+// address?xsd=N. Every port is at address. With "&ws-rm", every binding has the WS-RM policy.
 func (d *Description) Rewrite(address, query string) ([]byte, error) {
-	query = strings.TrimSuffix(strings.ToLower(query), "=")
+	query, reliable := splitQuery(query)
 	for _, doc := range d.documents {
 		if doc.query() == query {
-			return doc.rewrite(address)
+			return doc.rewrite(address, reliable)
 		}
 	}
 	return nil, ErrNoDocument
@@ -43,14 +44,23 @@ func (d *document) query() string {
 	return fmt.Sprint("xsd=", d.number)
 }
 
-func (d *document) rewrite(address string) ([]byte, error) {
+func (d *document) rewrite(address string, reliable bool) ([]byte, error) {
 	tree := d.tree.Copy()
 	for i, ref := range references(tree.Root()) {
-		ref.element.CreateAttr(ref.key, address+"?"+d.imports[i].query())
+		location := address + "?" + d.imports[i].query()
+		if reliable && d.imports[i].isWSDL() {
+			location += "&" + reliableFlag
+		}
+		ref.element.CreateAttr(ref.key, location)
 	}
 	for _, service := range children(tree.Root(), nsWSDL, "service") {
 		for _, port := range children(service, nsWSDL, "port") {
 			relocate(port, address)
+		}
+	}
+	if reliable {
+		if err := requireReliability(tree.Root()); err != nil {
+			return nil, err
 		}
 	}
 	return tree.WriteToBytes()

@@ -119,3 +119,26 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestPolicyIsOnEveryBindingWhenAskedFor(t *testing.T) {
+	shop := read(t, shop)
+	for name, serve := range map[string]func(query string) ([]byte, error){
+		"a service's": func(query string) ([]byte, error) { return shop.Rewrite(public, query) },
+		"a queue's":   func(query string) ([]byte, error) { return wsdl.ReceiverFor(public, query) },
+	} {
+		for query, reliable := range map[string]bool{"wsdl": false, "wsdl&ws-rm": true, "WS-RM=&wsdl": true} {
+			text := ""
+			d, err := wsdl.Read(t.Context(), &http.Client{Transport: memory(func(r *http.Request) ([]byte, error) {
+				document, err := serve(r.URL.RawQuery)
+				text += string(document)
+				return document, err
+			})}, public+"?"+query)
+			if err != nil || !wsdl.Requested(query) {
+				t.Fatalf("%s ?%s: %v", name, query, err)
+			}
+			if n := strings.Count(text, "PolicyReference "); reliable != (n == len(d.Ports)) || reliable != strings.Contains(text, "RMAssertion") {
+				t.Errorf("%s ?%s has %d references to the policy for %d ports", name, query, n, len(d.Ports))
+			}
+		}
+	}
+}

@@ -45,11 +45,13 @@ const (
 
 // An Operation is one call that a port takes.
 type Operation struct {
-	Name    string
-	Action  string // unquoted, and often empty
-	Style   Style
-	Encoded bool // use="encoded"
-	OneWay  bool
+	Name   string
+	Action string // unquoted, and often empty
+	// ResponseAction is the wsa:Action of the response, if there is one.
+	ResponseAction string
+	Style          Style
+	Encoded        bool // use="encoded"
+	OneWay         bool
 	// Input is the first child of the request's Body, or zero if it has none.
 	Input xml.Name
 	// Parts are those in the request's Body, in their order on the wire.

@@ -6,10 +6,10 @@ import (
 	"wsrgate/soap"
 )
 
-// A FaultCode is one of the protocol's ten faults. The empty code means an Ack.
+// A FaultCode names a fault. The empty code means an Ack.
 type FaultCode string
 
-// The format faults, then the processing faults.
+// The format faults of WS-Reliability, then its processing faults.
 const (
 	InvalidRequest           FaultCode = "InvalidRequest"
 	InvalidPollRequest       FaultCode = "InvalidPollRequest"
@@ -23,6 +23,21 @@ const (
 	MessageProcessingFailure   FaultCode = "MessageProcessingFailure"
 	GroupAborted               FaultCode = "GroupAborted"
 )
+
+// The faults of WS-RM that we give or act on. Each but the first is the end of its sequence.
+const (
+	CreateSequenceRefused     FaultCode = "CreateSequenceRefused"
+	UnknownSequence           FaultCode = "UnknownSequence"
+	SequenceTerminated        FaultCode = "SequenceTerminated"
+	SequenceClosed            FaultCode = "SequenceClosed"
+	MessageNumberRollover     FaultCode = "MessageNumberRollover"
+	LastMessageNumberExceeded FaultCode = "LastMessageNumberExceeded"
+)
+
+// EndsSequence reports whether the code says that a sequence will take no more.
+func (c FaultCode) EndsSequence() bool {
+	return c == UnknownSequence || c == SequenceTerminated || c == SequenceClosed || c == MessageNumberRollover || c == LastMessageNumberExceeded
+}
 
 // IsFormat reports whether the code blames the header.
 func (c FaultCode) IsFormat() bool {

@@ -41,6 +41,8 @@ type Group struct {
 	Remember  time.Time // the latest time that any header named
 	Active    time.Time // when the sender was last heard
 	Closed    string    // why no more is delivered; empty while the group is open
+
+	Sequence // zero unless the group is one
 }
 
 // A NumberedFault is the latest refusal of a message that has not been delivered.
@@ -51,7 +53,7 @@ type NumberedFault struct {
 
 // Next returns the number that an ordered group is waiting for.
 func (g *Group) Next() uint64 {
-	var next uint64
+	next := g.Protocol.First()
 	for _, done := range []Ranges{g.Delivered, g.Skipped} {
 		if len(done) > 0 {
 			next = max(next, done[len(done)-1].To+1)
@@ -65,6 +67,8 @@ func (g *Group) closesAt() (at time.Time, why string) {
 	switch {
 	case g.Closed != "" || g.Destination == "" || !g.Numbered:
 		return at, ""
+	case g.Protocol.IsRM():
+		return g.sequenceClosesAt()
 	case !g.Timer.Expiry.IsZero():
 		at, why = g.Timer.Expiry, "its groupExpiryTime has passed" // T1
 	case g.Timer.MaxIdle > 0:
@@ -80,16 +84,23 @@ func (g *Group) closesAt() (at time.Time, why string) {
 	return at, why
 }
 
-// Advance lets time pass. It returns the held messages that will now never be delivered.
+// Advance lets time pass. It returns what Close does, if that was due.
 func (g *Group) Advance(now time.Time) (abandoned Ranges) {
 	if at, why := g.closesAt(); why != "" && now.After(at) {
+		if g.Protocol.IsRM() {
+			g.Remember = now
+		}
 		return g.Close(why)
 	}
 	return nil
 }
 
-// Close ends delivery. It returns the held messages, which will now never be delivered.
+// Close ends delivery. It returns the held messages, whose turn will now never come.
+// Those of a sequence count as delivered, and the caller must deliver them.
 func (g *Group) Close(why string) (abandoned Ranges) {
+	if g.Protocol.IsRM() {
+		return g.closeSequence(why)
+	}
 	abandoned, g.Held, g.HeldExpiry = g.Held, nil, nil
 	g.Closed = cmp.Or(g.Closed, why)
 	return abandoned
@@ -111,6 +122,9 @@ func (g *Group) Removable(now time.Time) bool {
 
 // Replies answers a poll. Held and missing messages are left out: there is no negative Ack.
 func (g *Group) Replies(asked Ranges) []Reply {
+	if g.Protocol.IsRM() {
+		return nil
+	}
 	var replies []Reply
 	for _, r := range g.Delivered.Intersect(asked) {
 		replies = append(replies, Reply{Group: g.ID, Numbered: g.Numbered, Range: r})
@@ -143,7 +157,7 @@ func (g *Group) release() (released Ranges) {
 		g.Delivered.Add(g.Held[0])
 		g.Held, g.HeldExpiry = g.Held[1:], g.HeldExpiry[1:]
 	}
-	if g.Ended && g.Delivered.Count()+g.Skipped.Count() == g.Highest+1 {
+	if g.Ended && g.Delivered.Count()+g.Skipped.Count() == g.Highest+1-g.Protocol.First() {
 		g.Close("it is complete")
 	}
 	return released

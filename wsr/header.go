@@ -1,5 +1,5 @@
-// Package wsr is OASIS WS-Reliability 1.1: its three header blocks, and the
-// rules of the receiving and the sending side as pure state machines.
+// Package wsr is OASIS WS-Reliability 1.1 and WS-ReliableMessaging: their wire forms, and
+// the rules of the receiving and the sending side as pure state machines, which both share.
 //
 // A transition takes state, an event and the time, and returns effects. It
 // touches no disk, network or clock. The caller must make the new state and
@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Namespace holds the protocol's elements and fault codes.
+// Namespace holds WS-Reliability's elements and fault codes.
 const Namespace = "http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd"
 
 // A MessageID names a reliable message. One that is not Numbered is a
@@ -63,6 +63,8 @@ const (
 	AckRequested Flags = 1 << iota
 	DuplicateElimination
 	MessageOrder
+
+	allFlags = AckRequested | DuplicateElimination | MessageOrder
 )
 
 var flagNames = [...]string{"AckRequested", "DuplicateElimination", "MessageOrder"}
@@ -80,15 +82,16 @@ func (t Timer) sameKind(other Timer) bool {
 	return t.Expiry.IsZero() == other.Expiry.IsZero() && (t.MaxIdle == 0) == (other.MaxIdle == 0)
 }
 
-// A Request is the header block of a reliable message.
+// A Request is the header block of a reliable message. That of WS-RM has no times and no pattern.
 type Request struct {
 	MessageID
-	Last    bool
-	Timer   Timer
-	Expiry  time.Time
-	Pattern Pattern
-	ReplyTo string
-	Flags   Flags
+	Protocol Protocol
+	Last     bool
+	Timer    Timer
+	Expiry   time.Time
+	Pattern  Pattern
+	ReplyTo  string
+	Flags    Flags
 }
 
 // expires returns when the message may no longer be delivered. Real senders

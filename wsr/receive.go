@@ -24,7 +24,7 @@ type Action uint8
 const (
 	Refuse    Action = iota // answer the Verdict's Fault
 	Deliver                 // put it in the destination
-	Hold                    // store it, unacknowledged, until its turn
+	Hold                    // store it until its turn; only a sequence acknowledges it now
 	Duplicate               // it has been delivered before
 	StillHeld               // it is being held already
 )
@@ -37,7 +37,7 @@ type Verdict struct {
 	Reply Reply
 	// Released are held messages to deliver, in order, after this one.
 	Released Ranges
-	// Abandoned are held messages that will never be delivered.
+	// Abandoned are held messages whose turn will never come: see Group.Close.
 	Abandoned Ranges
 	// Forget means that there was no group before, and that nothing need be stored.
 	Forget bool
@@ -90,9 +90,13 @@ func (g *Group) Receive(a Arrival, now time.Time) Verdict {
 
 func (g *Group) checkIdentity(a *Arrival) *Fault {
 	switch {
+	case a.Protocol.IsRM() && (!g.isSequenceAt(a.Protocol, a.Destination) || g.Terminated):
+		return unknownSequence(a.Group)
 	case a.Invalid != nil && a.Invalid.Code == InvalidMessageID:
 		return a.Invalid
 	case g.Destination == "":
+	case g.Protocol != a.Protocol:
+		return Faultf(InvalidMessageID, "this groupId is the identifier of a WS-RM sequence")
 	case g.Destination != a.Destination:
 		return Faultf(InvalidMessageID, "this groupId is in use for another destination")
 	case g.Numbered != a.Numbered:
@@ -105,6 +109,8 @@ func (g *Group) checkIdentity(a *Arrival) *Fault {
 func (g *Group) check(a *Arrival, now time.Time) *Fault {
 	n := a.Number
 	switch {
+	case g.Protocol.IsRM():
+		return g.checkInSequence(a)
 	case a.Invalid != nil:
 		return a.Invalid
 	case g.Skipped.Contains(n):
@@ -151,7 +157,9 @@ func (g *Group) checkRoom(a *Arrival) *Fault {
 }
 
 func (g *Group) refuse(a *Arrival, v *Verdict) {
-	v.Reply = a.Reply(v.Fault.Code)
+	if v.Reply = a.Reply(v.Fault.Code); g.Protocol.IsRM() {
+		return // a sequence keeps no faults, and none breaks it
+	}
 	if g.Destination == "" {
 		g.Numbered = a.Numbered
 		g.Remember = later(g.Remember, earlier(a.Expiry, g.Active.Add(24*time.Hour)))
@@ -166,6 +174,10 @@ func (g *Group) refuse(a *Arrival, v *Verdict) {
 }
 
 func (g *Group) adopt(a *Arrival) {
+	if g.Protocol.IsRM() { // its terms were settled when it was created
+		g.Highest, g.Ended = max(g.Highest, a.Number), g.Ended || a.Last
+		return
+	}
 	if g.Destination == "" || a.Number >= g.Highest {
 		g.Timer, g.Highest = a.Timer, a.Number
 		g.Ended = a.Last || a.Number == math.MaxUint64

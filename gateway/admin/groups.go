@@ -29,6 +29,7 @@ type (
 	// A Group is one that a peer sends to us.
 	Group struct {
 		ID          string   `json:"id"`
+		Protocol    string   `json:"protocol"`
 		User        string   `json:"user,omitempty"`
 		Destination string   `json:"destination"`
 		Ordered     bool     `json:"ordered"`
@@ -98,7 +99,7 @@ func (a *API) groups(c *route.Call, query url.Values) (list Groups, err error) {
 	}
 	for _, g := range groups[:min(limit, len(groups))] {
 		list.Groups = append(list.Groups, Group{
-			ID: g.ID, User: g.User, Destination: g.Destination, Ordered: g.Flags.Has(wsr.MessageOrder),
+			ID: g.ID, Protocol: g.Protocol.String(), User: g.User, Destination: g.Destination, Ordered: g.Flags.Has(wsr.MessageOrder),
 			Delivered: spell(g.Delivered), Missing: spell(g.Missing()), Held: spell(g.Held), Skipped: spell(g.Skipped),
 			Waiting: g.Held.Count(), Active: api.Millis{Time: g.Active}, Closed: g.Closed,
 		})

@@ -57,6 +57,11 @@ func (o *operation) response(content []byte) []byte {
 	return fmt.Appendf(nil, `<%sResponse xmlns="%s" xmlns:m="%s">%s</%[1]sResponse>`, o.Name().Local, wsdl.QueuesNamespace, wire.Namespace, content)
 }
 
+// responseAction is the one that a client derives from the WSDL.
+func (o *operation) responseAction() string {
+	return wsdl.QueuesNamespace + ":Queues:" + o.Name().Local + "Response"
+}
+
 func (a *API) postOperation(c *route.Call) error {
 	env, err := c.Envelope()
 	if err != nil {
@@ -109,14 +114,18 @@ func (a *API) operate(c *route.Call, env *soap.Envelope) error {
 	if env.Header(wsr.Namespace, "Request") != nil {
 		return route.Errorf(http.StatusBadRequest, "only send takes a reliability header")
 	}
-	if err := cmp.Or(wire.CheckUnderstood(env), c.User.OnQueue(config.Receive, c.Name)); err != nil {
+	if err := cmp.Or(wire.CheckUnderstood(env, wsr.Reliability), c.User.OnQueue(config.Receive, c.Name)); err != nil {
 		return err
 	}
 	content, err := a.consumeBySOAP(c, o)
 	if err != nil {
 		return err
 	}
-	return (&soap.Message{Version: c.Version, Body: o.response(content)}).Respond(c.W, http.StatusOK)
+	addressing := c.Addressing.Answer(o.responseAction())
+	if addressing != nil {
+		addressing.To = soap.Reference{} // what has been taken is handed out only in the exchange
+	}
+	return (&soap.Message{Version: c.Version, Header: addressing.Append(nil), Body: o.response(content)}).Respond(c.W, http.StatusOK)
 }
 
 func (a *API) sendBySOAP(c *route.Call, env *soap.Envelope, o *operation) error {
@@ -125,6 +134,7 @@ func (a *API) sendBySOAP(c *route.Call, env *soap.Envelope, o *operation) error 
 	}
 	return a.receiver.Take(c, env, receive.Intake{
 		Destination: c.Name,
+		Action:      o.responseAction(),
 		Read:        func() (*message.Message, error) { return wire.ReadInline(o.arg("message"), env.Attachments) },
 		Respond: func(placed store.Placed) ([]byte, error) {
 			if placed.ID == "" {

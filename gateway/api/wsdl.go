@@ -34,7 +34,7 @@ func (a *API) getReceiverWSDL(c *route.Call) error {
 	if !a.store.IsDestination(c.Name) {
 		return fmt.Errorf("the queue %.100q %w", c.Name, store.ErrNotFound)
 	}
-	return serveWSDL(c, wsdl.Receiver)
+	return serveWSDL(c, func(address string) ([]byte, error) { return wsdl.ReceiverFor(address, c.R.URL.RawQuery) })
 }
 
 var index = template.Must(template.New("index").Parse(`<!doctype html>

@@ -71,6 +71,25 @@ func (c *callbacks) check(address string) *wsr.Fault {
 	return wsr.Faultf(wsr.FeatureNotSupported, "the address %.200q is not among this gateway's callbacks.allow", address)
 }
 
+// reach is check for an endpoint reference, which may need no callback.
+func (c *callbacks) reach(to soap.Reference) error {
+	if to.IsAnonymous() || to.IsNone() {
+		return nil
+	}
+	if denied := c.check(to.Address); denied != nil {
+		return soap.Clientf("%s", denied.Reason)
+	}
+	return nil
+}
+
+// postTo posts an addressed message now. The address is checked again, since a sequence may be older than the setting.
+func (c *callbacks) postTo(a *soap.Addressing, m *soap.Message) {
+	if !a.To.IsNone() && c.check(a.To.Address) == nil {
+		m.Header, m.Action = a.Append(m.Header), a.Action
+		c.post(callee{a.To.Address, m.Version}, m)
+	}
+}
+
 // covers compares parsed parts, so that no spelling of another host or path passes for a prefix.
 func covers(allowed, u *url.URL) bool {
 	port := func(u *url.URL) string {

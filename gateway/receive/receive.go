@@ -1,4 +1,4 @@
-// Package receive is the receiving side of WS-Reliability over HTTP.
+// Package receive is the receiving side of WS-Reliability and WS-ReliableMessaging over HTTP.
 //
 // Nothing is answered, called back or polled until the store has made it
 // durable. When the store fails, a reliable sender is told to try again.
@@ -56,7 +56,10 @@ func (r *Receiver) post(c *route.Call) error {
 	in := Intake{Destination: c.Name, Read: func() (*message.Message, error) { return wire.Read(env) }}
 	switch {
 	case env.Root.Is(wsdl.ReceiverNamespace, "submit"):
-		in.Respond = func(store.Placed) ([]byte, error) { return []byte(wsdl.SubmitResponse), nil }
+		if c.Addressing == nil || c.Addressing.Action != wsdl.PostAction {
+			in.Respond = func(store.Placed) ([]byte, error) { return []byte(wsdl.SubmitResponse), nil }
+			in.Action = wsdl.SubmitAction + "Response"
+		}
 		if err := env.Unwrap(); err != nil {
 			return err
 		}
@@ -73,6 +76,8 @@ type Intake struct {
 	Read func() (*message.Message, error)
 	// Respond gives the Body that answers a message which has been stored. Without it, the exchange is one-way.
 	Respond func(store.Placed) ([]byte, error)
+	// Action is that answer's wsa:Action.
+	Action string
 
 	// Service is the service that the sender has addressed, and has the right to. Its right to Destination is then not asked.
 	Service string
@@ -84,16 +89,24 @@ type Intake struct {
 type Caller interface {
 	// Origin returns the Origin.Caller of its message, which has this reliability header or none.
 	Origin(request *wsr.Request) string
-	// Answer ends the exchange, with some more header blocks. Placed is zero for a duplicate.
-	Answer(placed store.Placed, header []byte) error
+	// Answer waits for the answer. Placed is zero for a duplicate.
+	Answer(placed store.Placed) (*Answer, error)
 }
 
 func (in *Intake) isOneWay() bool { return in.Respond == nil && in.Caller == nil }
 
 // Take handles an envelope's reliability headers, stores its message, and answers the call.
 func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
-	if err := wire.CheckUnderstood(env); err != nil {
+	action := env.Action
+	if c.Addressing != nil {
+		action = c.Addressing.Action
+	}
+	protocol := wsr.ProtocolOf(env, action)
+	if err := wire.CheckUnderstood(env, protocol); err != nil {
 		return err
+	}
+	if protocol.IsRM() {
+		return r.takeSignal(c, env, in, protocol)
 	}
 	heard, err := r.hearPiggybacked(c.User, env)
 	if err != nil {
@@ -111,6 +124,14 @@ func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
 	case heard && !hasPayload && env.Header(wire.Namespace, "Message") == nil:
 		return accepted(c, http.StatusAccepted)
 	}
+	return r.takePlain(c, in, nil)
+}
+
+// takePlain stores a message that has no reliability header. Its answer carries some more header blocks.
+func (r *Receiver) takePlain(c *route.Call, in Intake, header []byte) error {
+	if err := r.checkReplyTo(c, &in); err != nil {
+		return err
+	}
 	draft, err := r.draft(c, in, nil)
 	if err != nil {
 		return err
@@ -119,13 +140,17 @@ func (r *Receiver) Take(c *route.Call, env *soap.Envelope, in Intake) error {
 	if err != nil {
 		return err
 	}
-	return respond(c, in, placed, nil)
+	return r.respond(c, in, placed, header)
 }
 
 func (r *Receiver) draft(c *route.Call, in Intake, request *wsr.Request) (*store.Draft, error) {
 	m, err := in.Read()
 	if err != nil {
 		return nil, route.BadRequest(err)
+	}
+	if c.Addressing != nil {
+		env, _ := c.Envelope() // it has been read
+		wire.Address(m, env, c.Addressing)
 	}
 	origin, via := c.Origin(), "by SOAP"
 	if request != nil {
@@ -149,28 +174,6 @@ func (r *Receiver) draft(c *route.Call, in Intake, request *wsr.Request) (*store
 	}
 	draft, err := store.NewDraft(m, origin, via)
 	return draft, route.BadRequest(err)
-}
-
-// respond answers for a message that has been stored.
-func respond(c *route.Call, in Intake, placed store.Placed, replies []wsr.Reply) (err error) {
-	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, replies...)}
-	if in.Caller != nil {
-		return in.Caller.Answer(placed, out.Header)
-	}
-	if in.Respond != nil {
-		if out.Body, err = in.Respond(placed); err != nil {
-			return err
-		}
-	} else if out.Header == nil {
-		return accepted(c, http.StatusAccepted)
-	}
-	return out.Respond(c.W, http.StatusOK)
-}
-
-// accepted answers with no body.
-func accepted(c *route.Call, status int) error {
-	c.W.WriteHeader(status)
-	return nil
 }
 
 // hearPiggybacked gives replies that ride on a message to the transfer queues whose peer this user is.

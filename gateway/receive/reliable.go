@@ -28,6 +28,9 @@ func (r *Receiver) takeReliable(c *route.Call, block *soap.Element, in Intake) e
 			return refuse(c, request.MessageID, denied)
 		}
 	}
+	if err := r.checkReplyTo(c, &in); err != nil {
+		return err
+	}
 	arrival := store.Arrival{User: c.User.Name, Request: &request, Destination: in.Destination, Invalid: invalid}
 	var blame *soap.Fault
 	if invalid == nil {
@@ -72,9 +75,9 @@ func (r *Receiver) acknowledge(c *route.Call, request *wsr.Request, in Intake, g
 	case request.Pattern == wsr.Callback:
 		r.callbacks.send(request.ReplyTo, c.Version, ack)
 	default:
-		return respond(c, in, got.Placed, []wsr.Reply{ack})
+		return r.respond(c, in, got.Placed, wsr.AppendResponse(nil, ack))
 	}
-	return respond(c, in, got.Placed, nil)
+	return r.respond(c, in, got.Placed, nil)
 }
 
 // publishFault sends a fault by the message's own pattern. A one-way exchange then gets only a status.
@@ -103,7 +106,7 @@ func refuse(c *route.Call, id wsr.MessageID, fault *wsr.Fault) error {
 }
 
 func writeFault(c *route.Call, fault *soap.Fault, reply wsr.Reply) error {
-	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, reply), Body: fault.XML(c.Version)}
+	out := soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(wsr.AppendResponse(nil, reply)), Body: fault.XML(c.Version)}
 	return out.Respond(c.W, fault.Status(c.Version))
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"wsrgate/gateway/receive"
 	"wsrgate/gateway/route"
 	"wsrgate/gateway/service"
 	"wsrgate/gateway/wire"
@@ -31,6 +32,10 @@ type exchange struct {
 	ctx    context.Context // ends at the timeout, or when the caller hangs up
 	call   *route.Call
 	caller store.Caller
+	// action is the response's wsa:Action, if the service's WSDL gives one.
+	action string
+	// pending is set once the wait has ended with no answer.
+	pending bool
 }
 
 // Origin implements receive.Caller. All copies of a reliable message share one answer.
@@ -39,24 +44,25 @@ func (e *exchange) Origin(request *wsr.Request) string {
 	e.caller.Until, _ = e.ctx.Deadline()
 	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
 		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
-		e.caller.Until = time.Now().Add(min(time.Until(request.Expiry), maxMemory) + wsr.Margin)
+		memory := wsr.Memory
+		if !request.Protocol.IsRM() {
+			memory = min(time.Until(request.Expiry), maxMemory)
+		}
+		e.caller.Until = time.Now().Add(memory + wsr.Margin)
 	}
 	return e.Store.Spell(e.caller)
 }
 
 // Answer implements receive.Caller.
-func (e *exchange) Answer(placed store.Placed, header []byte) error {
+func (e *exchange) Answer(placed store.Placed) (*receive.Answer, error) {
 	response, err := e.await(placed)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	v := e.call.Version
-	if response.Outcome == service.Empty && response.Body.ContentType == "" && header == nil {
-		e.call.W.WriteHeader(http.StatusAccepted)
-		return nil
-	}
-	body, status := response.Body, http.StatusOK
-	if response.Outcome == service.UserFault {
+	v, body, status := e.call.Version, response.Body, http.StatusOK
+	if response.Outcome == service.Empty && body.ContentType == "" {
+		status = http.StatusAccepted
+	} else if response.Outcome == service.UserFault {
 		body, status = asFault(body, v)
 	}
 	out, _, err := wire.WritePayload(&body, v)
@@ -64,8 +70,7 @@ func (e *exchange) Answer(placed store.Placed, header []byte) error {
 		out.Body, out.XOP = nil, false
 		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
 	}
-	out.Header = append(out.Header, header...)
-	return out.Respond(e.call.W, status)
+	return &receive.Answer{Message: *out, Status: status, Action: e.action, Pending: e.pending}, nil
 }
 
 // await returns the service's answer, or a fault that says what became of the request.
@@ -94,6 +99,7 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 }
 
 func (e *exchange) unanswered(fate string) *service.Response {
+	e.pending = true
 	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
 	if e.ctx.Err() == nil {
 		cause = "the gateway is stopping or reloading"

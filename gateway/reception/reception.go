@@ -19,6 +19,7 @@ import (
 	"wsrgate/gateway/route"
 	"wsrgate/gateway/service"
 	"wsrgate/gateway/wire"
+	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
@@ -73,9 +74,24 @@ func (r *Reception) post(ctx context.Context, c *route.Call, adapter service.Ada
 		}
 	}
 	if !oneWay {
-		in.Caller = &exchange{Reception: r, ctx: ctx, call: c}
+		in.Caller = &exchange{Reception: r, ctx: ctx, call: c, action: responseAction(ctx, c, adapter, env)}
 	}
 	return r.Receiver.Take(c, env, in)
+}
+
+// responseAction returns the action that a client generated from the service's WSDL expects, if the call is addressed.
+func responseAction(ctx context.Context, c *route.Call, adapter service.Adapter, env *soap.Envelope) string {
+	described, ok := adapter.(service.Described)
+	if !ok || c.Addressing == nil || env.Root == nil {
+		return ""
+	}
+	description, _ := described.Description(ctx) // the call reports it
+	for i := 0; description != nil && i < len(description.Ports); i++ {
+		if operation := description.Ports[i].OperationFor(env.Root.Name(), c.Addressing.Action); operation != nil {
+			return operation.ResponseAction
+		}
+	}
+	return ""
 }
 
 func (r *Reception) describe(ctx context.Context, c *route.Call, adapter service.Adapter) error {

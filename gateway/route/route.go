@@ -95,6 +95,8 @@ type Call struct {
 	BaseURL func() string
 	// Version is the SOAP version for a fault. Envelope sets it.
 	Version soap.Version
+	// Addressing is nil unless the envelope has WS-Addressing headers. Envelope sets it.
+	Addressing *soap.Addressing
 
 	envelope *soap.Envelope
 }
@@ -106,6 +108,9 @@ func (c *Call) Envelope() (*soap.Envelope, error) {
 	}
 	env, err := soap.Decode(c.R.Header, c.Body)
 	if c.Version = env.Version; err == nil {
+		c.Addressing, err = env.Addressing()
+	}
+	if err == nil {
 		c.envelope = env
 	}
 	return env, err

@@ -10,6 +10,7 @@ import (
 
 	"wsrgate/soap"
 	"wsrgate/store/message"
+	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
 
@@ -18,12 +19,12 @@ const Namespace = "urn:wsrgate:message:1"
 
 // Header blocks in these namespaces concern one hop, and end here.
 var (
-	addressing = []string{"http://www.w3.org/2005/08/addressing", "http://schemas.xmlsoap.org/ws/2004/08/addressing"}
+	addressing = []string{soap.Addressing10, soap.Addressing2004}
 	security   = []string{
 		"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd",
 		"http://schemas.xmlsoap.org/ws/2002/12/secext", "http://schemas.xmlsoap.org/ws/2002/07/secext",
 	}
-	// otherReliability are prefixes of the reliability protocols, and drafts, that we do not speak.
+	// otherReliability are prefixes of the other reliability protocols and their drafts, of which we speak two versions of WS-RM.
 	otherReliability = []string{
 		"http://docs.oasis-open.org/ws-rx/", "http://schemas.xmlsoap.org/ws/2005/02/rm", "http://schemas.xmlsoap.org/ws/2004/03/rm",
 		"http://schemas.xmlsoap.org/ws/2003/03/rm", "http://schemas.fujitsu.com/rm", "http://www.oasis-open.org/committees/wsrm/",
@@ -33,13 +34,14 @@ var (
 
 // CheckUnderstood faults a reliability header that we must understand and do not.
 // Storing such a message as a plain one would drop the guarantee that its sender asked for.
-func CheckUnderstood(env *soap.Envelope) error {
+// P is the protocol that the endpoint has found in the envelope, and will obey.
+func CheckUnderstood(env *soap.Envelope, p wsr.Protocol) error {
 	for i, h := range env.Headers {
 		if h.Is(wsr.Namespace, "Request") || h.Is(wsr.Namespace, "Response") || h.Is(wsr.Namespace, "PollRequest") || h.Is(Namespace, "Message") {
 			if name := h.Name(); !h.Is(wsr.Namespace, "Response") && env.Header(name.Space, name.Local) != env.Headers[i] {
 				return soap.Clientf("the Header has more than one %s block", name.Local)
 			}
-		} else if name := h.Name(); isReliability(name.Space) && soap.MustUnderstand(h, env.Version) {
+		} else if name := h.Name(); isReliability(name.Space) && soap.MustUnderstand(h, env.Version) && !p.Understands(h) {
 			return &soap.Fault{Code: soap.NotUnderstood, Reason: fmt.Sprintf(
 				"the header block %.60s in %.200s belongs to a reliability protocol that is not spoken here", name.Local, name.Space)}
 		}
@@ -89,6 +91,21 @@ func Read(env *soap.Envelope) (*message.Message, error) {
 	return m, readDeclaredBody(env, block, &m.Body)
 }
 
+// Address gives a message what its WS-Addressing headers say of it. One that another gateway passes on stays as it was.
+func Address(m *message.Message, env *soap.Envelope, a *soap.Addressing) {
+	if m.Action == wsdl.PostAction || m.Action == wsdl.SubmitAction+"Request" {
+		m.Action = ""
+	}
+	if !isVerbatim(env.Header(Namespace, "Message")) {
+		m.CorrelationID = cmp.Or(m.CorrelationID, a.RelatesTo, a.MessageID)
+	}
+}
+
+// isVerbatim reports another gateway's word that a message needs nothing from its envelope.
+func isVerbatim(block *soap.Element) bool {
+	return block.Attr("verbatim") == "true" || block.Attr("verbatim") == "1"
+}
+
 // ReadBody returns the payload, with the attachments and header blocks that go on with it.
 func ReadBody(env *soap.Envelope) message.Body {
 	b := message.Body{Action: env.Action, Attachments: attachmentsOf(env)}
@@ -127,8 +144,7 @@ func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) 
 	if b.BodyType, err = message.ParseBodyType(block.Attr("bodyType")); err != nil {
 		return err
 	}
-	// Verbatim is another gateway's word that the payload needs nothing from the envelope.
-	verbatim := block.Attr("verbatim") == "true" || block.Attr("verbatim") == "1"
+	verbatim := isVerbatim(block)
 	b.Attachments = attachmentsOf(env)
 	switch {
 	case b.BodyType == message.None:

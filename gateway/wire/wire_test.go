@@ -11,6 +11,7 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store/codec"
 	"wsrgate/store/message"
+	"wsrgate/wsr"
 )
 
 var anyText = rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
@@ -86,7 +87,7 @@ func TestOnlyTheSendersOwnHeadersGoOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	body := ReadBody(env)
-	if err := CheckUnderstood(env); err != nil || body.Action != "urn:op" || len(body.Blocks) != 1 || !bytes.HasPrefix(body.Blocks[0], []byte("<tenant ")) {
+	if err := CheckUnderstood(env, wsr.Reliability); err != nil || body.Action != "urn:op" || len(body.Blocks) != 1 || !bytes.HasPrefix(body.Blocks[0], []byte("<tenant ")) {
 		t.Errorf("got the action %q, the blocks %q and %v", body.Action, body.Blocks, err)
 	}
 }

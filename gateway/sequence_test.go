@@ -1,0 +1,185 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"wsrgate/soap"
+	"wsrgate/wsr"
+)
+
+// A source writes WS-RM to one address by hand.
+type source struct {
+	*running
+	wsr.Protocol
+	request, id string
+}
+
+func addressed(action, more string) string {
+	return fmt.Sprintf(`<Action xmlns="%s">%s</Action><MessageID xmlns="%[1]s">urn:request</MessageID>%[3]s`, soap.Addressing10, action, more)
+}
+
+func reference(element, space, address string) string {
+	return fmt.Sprintf(`<%s xmlns="%s"><Address xmlns="%s">%s</Address><ReferenceParameters xmlns="%[3]s"><key xmlns="urn:k">7</key></ReferenceParameters></%[1]s>`,
+		element, space, soap.Addressing10, address)
+}
+
+func (s *source) creation(acksTo, more string) string {
+	return envelope(addressed(s.Action("CreateSequence"), ""),
+		fmt.Sprintf(`<CreateSequence xmlns="%s">%s%s</CreateSequence>`, s.Namespace(), reference("AcksTo", s.Namespace(), acksTo), more))
+}
+
+const offer = "<Offer><Identifier>urn:offer</Identifier></Offer>"
+
+var anonymous = soap.Anonymous(soap.Addressing10)
+
+func (g *running) sequence(p wsr.Protocol, request, acksTo, more string) *source {
+	g.t.Helper()
+	s := &source{running: g, Protocol: p, request: request}
+	s.id = regexp.MustCompile(`Identifier>([^<]+)`).FindStringSubmatch(g.expect(200, ">urn:request</wsa:RelatesTo>", request, s.creation(acksTo, more)))[1]
+	return s
+}
+
+func (s *source) header(n int, more string) string {
+	return fmt.Sprintf(`<Sequence xmlns="%s" s:mustUnderstand="1"><Identifier>%s</Identifier><MessageNumber>%d</MessageNumber>%s</Sequence>`, s.Namespace(), s.id, n, more)
+}
+
+func (s *source) send(n, status int, text string, blocks ...string) string {
+	s.t.Helper()
+	return s.expect(status, text, s.request, envelope(addressed("urn:op", s.header(n, "")+strings.Join(blocks, "")), fmt.Sprintf("<n>%d</n>", n)))
+}
+
+func (s *source) tell(verb wsr.Verb, status int, text string) {
+	s.t.Helper()
+	header, body := addressed(s.Action(verb.String()), ""), string(s.Naming(verb.String(), s.id))
+	if verb == wsr.Ask {
+		header, body = header+body, ""
+	}
+	s.expect(status, text, s.request, envelope(header, body))
+}
+
+func received(ranges ...int) (text string) {
+	for i := 0; i < len(ranges); i += 2 {
+		text += fmt.Sprintf(`<wsrm:AcknowledgementRange Lower="%d" Upper="%d"/>`, ranges[i], ranges[i+1])
+	}
+	return "</wsrm:Identifier>" + text
+}
+
+// holds requires the numbers that are the payloads of a queue's messages.
+func (g *running) holds(queue, want string) {
+	g.t.Helper()
+	var got []string
+	for _, m := range regexp.MustCompile(`(?:>|\\u003e)(\d+)(?:<|\\u003c)/n`).FindAllStringSubmatch(g.expect(200, "", "GET /api/v1/queues/"+queue+"/messages", ""), -1) {
+		got = append(got, m[1])
+	}
+	if strings.Join(got, " ") != want {
+		g.t.Fatalf("%s holds %v, want %s", queue, got, want)
+	}
+}
+
+func TestSequenceEndsWithAGap(t *testing.T) {
+	g := run(t, "queues: {inbox: {}, other: {}}")
+	s := g.sequence(wsr.RM11, postInbox, anonymous, "")
+	s.tell(wsr.Ask, 200, "<wsrm:None/>")
+	s.send(2, 200, received(2, 2))
+	g.holds("inbox", "")
+	s.send(1, 200, received(1, 2))
+	s.send(1, 200, `IsReferenceParameter="true"`)
+	s.send(6, 200, received(1, 2, 6, 6))
+	s.send(4, 200, received(1, 2, 4, 4, 6, 6))
+	g.expect(200, `"missing":["3","5"]`, "GET /api/v1/groups", "")
+	g.expect(500, "wsrm:UnknownSequence", "POST /services/HRMReceiver/other", envelope(s.header(3, ""), "<a/>"))
+	g.expect(500, "InvalidMessageId", postInbox, envelope(reliable(s.id), "<a/>"))
+	for range 2 {
+		s.tell(wsr.Close, 200, received(1, 2, 4, 4, 6, 6)+"<wsrm:Final/>")
+	}
+	s.send(3, 500, "wsrm:SequenceClosed")
+	for range 2 {
+		s.tell(wsr.Terminate, 200, "TerminateSequenceResponse")
+	}
+	s.send(3, 500, "wsrm:UnknownSequence")
+	g.holds("inbox", "1 2 4 6")
+	g.expect(200, "never came: [3 5]", "GET /api/v1/history?correlation_id=urn:request", "")
+}
+
+func TestSequenceGoesOnPastWhatIsNotForTheQueue(t *testing.T) {
+	g := run(t, "queues: {inbox: {capacity: 2}}")
+	s := g.sequence(wsr.RM10, postInbox, anonymous, "")
+	s.tell(wsr.Ask, 200, received(0, 0))
+	g.expect(200, received(5, 5), postInbox, envelope(addressed(s.Action("LastMessage"), s.header(5, "<LastMessage/>")), ""))
+	s.send(6, 500, "wsrm:LastMessageNumberExceeded")
+	const bad = `<Message xmlns="urn:wsrgate:message:1" priority="high"/>`
+	s.send(2, 500, "went to the dead queue", bad)
+	s.send(2, 200, received(2, 2, 5, 5), bad)
+	s.send(3, 200, received(2, 3, 5, 5))
+	s.send(1, 200, received(1, 3, 5, 5))
+	if answer := s.send(4, 202, ""); answer != "" {
+		t.Errorf("a full queue answered %s", answer)
+	}
+	g.holds("inbox", "1 3")
+	g.holds("dead", "2")
+	g.expect(200, "", "POST /api/v1/queues/inbox/purge", `{"all": true}`)
+	s.send(4, 200, received(1, 5))
+	s.tell(wsr.Terminate, 202, "")
+	g.holds("inbox", "4")
+	g.expect(200, `"closed":"it is complete"`, "GET /api/v1/groups", "")
+}
+
+func TestResponsesTravelInTheOfferedSequence(t *testing.T) {
+	var calls atomic.Int32
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, envelope("", fmt.Sprintf("<call>%d</call>", calls.Add(1))))
+	}))
+	defer service.Close()
+	g := run(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
+	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	first := s.send(1, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>1<")
+	s.send(2, 200, received(1, 2), reference("ReplyTo", soap.Addressing10, soap.Addressing10+"/none"))
+	if third := s.send(3, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>2<"); !strings.Contains(third, ">3</call>") {
+		t.Errorf("the third answer is %s", third)
+	}
+	if again := s.send(1, 200, ">urn:opResponse<"); again != strings.Replace(first, received(1, 1), received(1, 3), 1) || calls.Load() != 3 {
+		t.Errorf("after %d calls, %s became %s", calls.Load(), first, again)
+	}
+}
+
+func TestAddressableSource(t *testing.T) {
+	posts := make(chan string, 8)
+	client := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posts <- r.URL.Path + " " + string(body)
+	}))
+	defer client.Close()
+	g := run(t, inbox+"callbacks: {allow: ['"+client.URL+"/allowed']}")
+	s := g.sequence(wsr.RM11, postInbox, client.URL+"/allowed/acks", "")
+	g.expect(500, "callbacks.allow", postInbox, s.creation(client.URL+"/other", ""))
+	s.send(1, 202, "")
+	if got := <-posts; !strings.HasPrefix(got, "/allowed/acks ") || !strings.Contains(got, received(1, 1)) || !strings.Contains(got, ">7</key>") {
+		t.Errorf("the callback is %s", got)
+	}
+	const submit = `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`
+	g.expect(500, "callbacks.allow", postInbox, envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/other")), submit))
+	g.expect(202, "", postInbox, envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/allowed")), submit))
+	if got := <-posts; !strings.Contains(got, "<submitResponse") || !strings.Contains(got, ">urn:request</wsa:RelatesTo>") {
+		t.Errorf("the response is %s", got)
+	}
+	g.expect(200, `"depth":2`, "GET /api/v1/queues/inbox", "")
+}
+
+func TestAddressingGivesCorrelation(t *testing.T) {
+	g := run(t, inbox)
+	const relatesTo = `<RelatesTo xmlns="` + soap.Addressing10 + `">urn:earlier</RelatesTo>`
+	for blocks, want := range map[string]string{
+		"": "urn:request", relatesTo: "urn:earlier", relatesTo + `<Message xmlns="urn:wsrgate:message:1" correlationId="own"/>`: "own",
+	} {
+		g.expect(202, "", postInbox, envelope(addressed("urn:op", blocks), "<a/>"))
+		g.expect(200, `"correlation_id":"`+want+`"`, "POST /api/v1/queues/inbox/receive", "")
+	}
+	g.expect(404, ">urn:request</wsa:RelatesTo>", "POST /services/HRMReceiver/nowhere", envelope(addressed("urn:op", ""), "<a/>"))
+}
