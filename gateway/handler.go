@@ -165,5 +165,5 @@ func (h *handler) fail(c *route.Call, asSOAP bool, err error) {
 	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusInternalServerError:
 		status = fault.Status(c.Version)
 	}
-	_ = (&soap.Message{Version: c.Version, Body: fault.XML(c.Version)}).Respond(c.W, status)
+	_ = (&soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(nil), Body: fault.XML(c.Version)}).Respond(c.W, status)
 }
