@@ -7,7 +7,7 @@
   <description>JAX-WS services, and CXF's client generator, for the interop tests</description>
 
   <properties>
-    <cxf.version>4.2.4</cxf.version>
+    <cxf.version>4.2.3</cxf.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
@@ -22,6 +22,18 @@
       <groupId>org.apache.cxf</groupId>
       <artifactId>cxf-rt-transports-http-jetty</artifactId>
       <version>${cxf.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.cxf</groupId>
+      <artifactId>cxf-rt-ws-rm</artifactId>
+      <version>${cxf.version}</version>
+      <exclusions>
+        <!-- It needs OpenSAML, which is not in Maven Central. -->
+        <exclusion>
+          <groupId>org.apache.cxf</groupId>
+          <artifactId>cxf-rt-ws-security</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.apache.cxf</groupId>
