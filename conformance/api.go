@@ -84,7 +84,7 @@ func (a api) call(queue, rest string, in, out any) {
 // request posts in, or gets if in is nil. Only posts go in the transcript, which polling would flood.
 func (a api) request(path string, in, out any) {
 	t := a.t
-	c := call{http.MethodGet, strings.TrimSuffix(a.base, "/") + "/api/v1" + path, "application/json", "", t.target.username, t.target.password, t.Timeout}
+	c := call{http.MethodGet, strings.TrimSuffix(a.base, "/") + "/api/v1" + path, "application/json", "", t.target.username, t.target.password, t.Timeout, ""}
 	log := new(transcript)
 	if in != nil {
 		body, _ := json.Marshal(in)

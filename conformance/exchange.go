@@ -75,6 +75,7 @@ type call struct {
 	method, url, contentType, body string
 	username, password             string
 	timeout                        time.Duration
+	action                         string // for SOAP 1.1's SOAPAction
 }
 
 // do makes a call and writes it to log. It gives no verdict, so any goroutine may use it.
@@ -87,7 +88,7 @@ func (s *suite) do(ctx context.Context, log *transcript, c call) (answer, error)
 	}
 	req.Header.Set("Content-Type", c.contentType)
 	if strings.Contains(c.contentType, "text/xml") {
-		req.Header.Set("SOAPAction", `""`)
+		req.Header.Set("SOAPAction", `"`+c.action+`"`)
 	}
 	if c.username != "" {
 		req.SetBasicAuth(c.username, c.password)
@@ -106,7 +107,7 @@ func (s *suite) do(ctx context.Context, log *transcript, c call) (answer, error)
 
 // soap is the call that posts an envelope to the target.
 func (t *probe) soap(v wire.Version, xml string) call {
-	return call{http.MethodPost, t.target.url, v.ContentType(), xml, t.target.username, t.target.password, t.Timeout}
+	return call{http.MethodPost, t.target.url, v.ContentType(), xml, t.target.username, t.target.password, t.Timeout, ""}
 }
 
 // post makes a call and holds its answer to the schema.
@@ -237,6 +238,9 @@ func (t *probe) emptyStatus(a answer, status int) {
 }
 
 func (t *probe) inVersion(a answer, v wire.Version) {
+	if a.Body == nil {
+		t.failf("an envelope in "+string(v), "%v", a)
+	}
 	if a.Version != v {
 		t.failf("an envelope in "+string(v), "one in %s", a.Version)
 	}

@@ -30,12 +30,17 @@ func (t *probe) group(flags string) *group {
 		Expiry:  wire.Time(time.Now().Add(lifetime)),
 		Pattern: wire.Response,
 		Flags:   flags,
-	}
-	if t.target.api != "" {
-		// A selector on this finds the case's messages however deep the queue is.
-		g.Header = fmt.Sprintf(`<m:Message xmlns:m="%s" correlationId="%s"/>`, messageNamespace, t.token)
+		Header:  t.correlation(),
 	}
 	return g
+}
+
+// correlation is a header block by which a selector finds the case's messages, however deep a wsrgate's queue is.
+func (t *probe) correlation() string {
+	if t.target.api == "" {
+		return ""
+	}
+	return fmt.Sprintf(`<m:Message xmlns:m="%s" correlationId="%s"/>`, messageNamespace, t.token)
 }
 
 // singleton is a fresh message with no sequence number, to be delivered exactly once.
@@ -78,13 +83,17 @@ func (t *probe) needAPI() {
 
 // delivered requires that the case has so far caused exactly these deliveries, in this order.
 func (t *probe) delivered(messages ...wire.Message) {
+	var markers []string
+	for _, m := range messages {
+		markers = append(markers, marker(m.Body))
+	}
+	t.deliveredMarkers(markers)
+}
+
+func (t *probe) deliveredMarkers(want []string) {
 	if t.target.api == "" {
 		t.result.Observed = "deliveries not checked"
 		return
-	}
-	var want []string
-	for _, m := range messages {
-		want = append(want, marker(m.Body))
 	}
 	if got := t.deliveries(); !slices.Equal(got, want) {
 		t.failf(fmt.Sprintf("the deliveries %q", want), "%q", got)

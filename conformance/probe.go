@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"wsrgate/conformance/wire"
 )
 
 // A probe is one attempt at one case. As with testing.T, its verdicts end the goroutine that runs the case, so
@@ -18,6 +20,7 @@ type probe struct {
 	*suite
 	ctx      context.Context
 	target   target
+	dialect  wire.Dialect // of a WS-ReliableMessaging case
 	span     time.Duration
 	token    string // in every group id, payload and path of this attempt
 	serial   int

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,6 +49,14 @@ func expect(t *testing.T, report Report, status Status, ids string) {
 	}
 }
 
+// expectOnly requires that the cases of these protocols pass, and that all others are declined.
+func expectOnly(t *testing.T, report Report, protocols ...wire.RM) {
+	t.Helper()
+	spoken := func(r Result) bool { return slices.Contains(protocols, r.rm) }
+	expect(t, slices.DeleteFunc(slices.Clone(report), spoken), Declined, "")
+	expect(t, slices.DeleteFunc(slices.Clone(report), func(r Result) bool { return !spoken(r) }), Passed, "")
+}
+
 // together runs subtests all at once. They mostly wait, so t.Parallel's limit of one a core would only slow them.
 func together[T any](t *testing.T, tests map[string]T, test func(t *testing.T, name string, tc T)) {
 	var wg sync.WaitGroup
@@ -60,7 +69,7 @@ func together[T any](t *testing.T, tests map[string]T, test func(t *testing.T, n
 func TestSoundReceiverPassesTwice(t *testing.T) {
 	t.Parallel()
 	o := startReference(t, sound)
-	expect(t, run(t, o), Passed, "")
+	expectOnly(t, run(t, o), "")
 	o.Filter = regexp.MustCompile("^(ack|duplicate)/")
 	expect(t, run(t, o), Passed, "")
 }
@@ -106,7 +115,7 @@ func TestServerThatAgreesToEverythingPassesNothing(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
 		defer server.Close()
 		report := run(t, Options{URL: server.URL, Span: 900 * time.Millisecond, Timeout: 3 * time.Second})
-		expect(t, report, Failed, "ack/singleton callback/no-envelope poll/synchronous order/gap fault/no-expiry")
+		expect(t, report, Failed, "ack/singleton callback/no-envelope poll/synchronous order/gap fault/no-expiry wsrm/create wsrm/unknown wsrm2005/ack")
 		for _, r := range report {
 			if r.Status == Passed || r.Status == Declined {
 				t.Errorf("%s %s", r.ID, r.Status)

@@ -59,8 +59,13 @@ type referenceGroup struct {
 
 func startReference(t *testing.T, d defect) Options {
 	r := &reference{defect: d, groups: map[string]*referenceGroup{}}
+	return r.serve(t, r)
+}
+
+// serve puts an endpoint in front of the reference's queue.
+func (r *reference) serve(t *testing.T, endpoint http.Handler) Options {
 	mux := http.NewServeMux()
-	mux.Handle("POST /inbox", r)
+	mux.Handle("POST /inbox", endpoint)
 	mux.HandleFunc("GET /api/v1/queues/inbox", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") })
 	mux.HandleFunc("GET /api/v1/queues/inbox/messages", r.browse)
 	server := httptest.NewServer(mux)

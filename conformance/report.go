@@ -19,7 +19,7 @@ type Status string
 const (
 	Passed   Status = "passed"
 	Failed   Status = "FAILED"
-	Declined Status = "declined" // the peer answered FeatureNotSupported
+	Declined Status = "declined" // the peer does not offer the feature, or speaks another protocol instead
 	Skipped  Status = "skipped"  // the case could not be judged
 )
 

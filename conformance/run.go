@@ -72,6 +72,7 @@ type suite struct {
 	base     string         // the URL of mux
 	dir      string         // for the data of launched gateways
 	target   target
+	spoken   *spoken                    // nil unless the receiver is someone else's, and speaks something
 	recorded func() (recording, Result) // what the sender cases judge, and whether it could be made
 }
 
@@ -150,6 +151,7 @@ func (s *suite) aim(ctx context.Context) error {
 		if s.API != "" {
 			t.api().depth(s.target.queue)
 		}
+		s.spoken = t.greet()
 	}).err()
 }
 
@@ -205,6 +207,7 @@ func (s *suite) runCase(ctx context.Context, c Case) (r Result) {
 	for _, span := range []time.Duration{s.Span, 2 * s.Span, 4 * s.Span} {
 		t := s.probe(ctx, span)
 		r = t.try(func(t *probe) {
+			t.dialect = t.dialectFor(c.rm)
 			if c.Basis == Contract && t.target.api == "" {
 				t.skip("binds wsrgate alone; give its API to run it")
 			}

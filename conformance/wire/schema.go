@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/beevik/etree"
@@ -45,6 +46,12 @@ type model struct {
 	text               bool
 }
 
+// A schema is the models of one namespace, by element name.
+type schema struct {
+	namespace string
+	models    map[string]model
+}
+
 func sequence(pattern string) *regexp.Regexp { return regexp.MustCompile("^" + pattern + "$") }
 
 var (
@@ -73,7 +80,7 @@ var (
 )
 
 func checkBlock(block *etree.Element, v Version) []string {
-	problems := check(block)
+	problems := schema{Namespace, models}.check(block)
 	if !slices.ContainsFunc(block.Attr, func(a etree.Attr) bool {
 		return a.Key == "mustUnderstand" && a.Space != "" && a.NamespaceURI() == string(v) && (a.Value == "1" || a.Value == "true" && v == SOAP12)
 	}) {
@@ -82,8 +89,8 @@ func checkBlock(block *etree.Element, v Version) []string {
 	return problems
 }
 
-func check(el *etree.Element) (problems []string) {
-	m, known := models[el.Tag]
+func (s schema) check(el *etree.Element) (problems []string) {
+	m, known := s.models[el.Tag]
 	if !known {
 		return []string{el.Tag + " is not in the schema"}
 	}
@@ -92,9 +99,9 @@ func check(el *etree.Element) (problems []string) {
 	var names strings.Builder
 	for _, child := range el.ChildElements() {
 		switch child.NamespaceURI() {
-		case Namespace:
+		case s.namespace:
 			names.WriteString(child.Tag + " ")
-			problems = append(problems, check(child)...)
+			problems = append(problems, s.check(child)...)
 		case "":
 			names.WriteString("unqualified ")
 		default:
@@ -131,21 +138,42 @@ func check(el *etree.Element) (problems []string) {
 func valid(el *etree.Element, name, raw string) bool {
 	var err error
 	switch value := strings.TrimSpace(raw); name {
-	case "number", "from", "to":
+	case "number", "from", "to", "Lower", "Upper", "MessageNumber", "Nack":
 		_, err = parseNumber(value)
 	case "ExpiryTime", "groupExpiryTime":
 		_, err = ParseTime(value)
-	case "groupMaxIdleDuration":
+	case "IncompleteSequenceBehavior":
+		return slices.Contains([]string{"NoDiscard", "DiscardFollowingFirstGap", "DiscardEntireSequence"}, raw)
+	case "groupMaxIdleDuration", "Expires":
 		return duration.MatchString(value) && !strings.HasSuffix(value, "P") && !strings.HasSuffix(value, "T")
 	case "last":
 		return slices.Contains([]string{"true", "false", "1", "0"}, value)
 	case "Value":
 		return slices.Contains([]Pattern{Response, Callback, Poll}, Pattern(raw))
 	case "fault":
-		// A child of that name resolves its prefix just as the QName does.
-		qname := el.CreateElement(value)
-		defer el.RemoveChild(qname)
-		return qname.NamespaceURI() == Namespace && Fault(qname.Tag).Side() != ""
+		namespace, code := resolve(el, value)
+		return namespace == Namespace && Fault(code).Side() != ""
 	}
 	return err == nil
+}
+
+// resolve reads a QName that is written in el. A child of that name resolves its prefix just as the QName does.
+func resolve(el *etree.Element, qname string) (namespace, name string) {
+	child := el.CreateElement(qname)
+	defer el.RemoveChild(child)
+	return child.NamespaceURI(), child.Tag
+}
+
+// ParseDuration reads an xsd:duration, with 30 days to a month and 365 to a year.
+func ParseDuration(s string) (seconds float64, ok bool) {
+	parts := duration.FindStringSubmatch(s)
+	if parts == nil {
+		return 0, false
+	}
+	const day = 24 * 3600
+	for i, unit := range map[int]float64{1: 365 * day, 2: 30 * day, 3: day, 5: 3600, 6: 60, 7: 1} {
+		n, _ := strconv.ParseFloat(strings.TrimRight(parts[i], "YMDHS"), 64) // an absent part is zero
+		seconds += n * unit
+	}
+	return seconds, s[0] != '-'
 }

@@ -1,6 +1,6 @@
-// Package wire is the conformance suite's own WS-Reliability 1.1 XML. It writes literal text, so that a case can
-// send what no encoder would, and reads with etree by namespace. It shares no code with the gateway: a mistake
-// made on both sides would pass unseen.
+// Package wire is the conformance suite's own XML, for WS-Reliability 1.1 and WS-ReliableMessaging. It writes literal
+// text, so that a case can send what no encoder would, and reads with etree by namespace. It shares no code with the
+// gateway: a mistake made on both sides would pass unseen.
 package wire
 
 import (
