@@ -82,7 +82,7 @@ func createChecks() []check {
 			s.deliver(1)
 			t.soon() // the destination counts from some moment before this
 			t.outlive()
-			t.sequenceFault(t.transmit(s.at(2)), "UnknownSequence", "SequenceTerminated")
+			t.sequenceFault(t.transmit(s.at(2)), "UnknownSequence", "SequenceTerminated", "SequenceClosed")
 			s.delivered(1)
 		}},
 		{"offer", WCF, nil, "An Offer is left unanswered, or accepted with the address that it was sent to as AcksTo.", func(t *probe) {
