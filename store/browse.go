@@ -45,7 +45,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 			return seen%1024 != 0 || ctx.Err() == nil
 		})
 		if err == nil && !o.NoBodies {
-			err = loadBodies(snap, page)
+			err = fillBodies(page, snap.GetAll)
 		}
 		return err
 	})
@@ -93,7 +93,7 @@ func (s *Store) Find(ctx context.Context, queue, id string) (found *Delivery, er
 			err = q.scanAfter(snap, 0, look)
 		}
 		if found != nil && err == nil {
-			err = loadBodies(snap, []*Delivery{found})
+			err = fillBodies([]*Delivery{found}, snap.GetAll)
 		}
 		return err
 	})

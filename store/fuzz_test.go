@@ -23,7 +23,12 @@ func FuzzRecords(f *testing.F) {
 	} {
 		f.Add(codec.Encode(r, 0))
 	}
+	packed, _ := packBody(&message.Body{BodyType: message.Bytes, Data: make([]byte, minPacked)})
+	f.Add(packed)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := unpackBody(data); err != nil && !errors.Is(err, codec.ErrDamaged) {
+			t.Fatalf("a body: %v is not reported as damage", err)
+		}
 		for _, fresh := range []func() codec.Record{
 			func() codec.Record { return &Record{} }, func() codec.Record { return &heldMessage{} }, func() codec.Record { return &message.Body{} },
 			func() codec.Record { return &storedGroup{} }, func() codec.Record { return &storedSender{} }, func() codec.Record { return &Event{} },

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
 	"wsrgate/store/message"
 )
@@ -16,7 +15,8 @@ type Draft struct {
 	Origin Origin
 	// Via says how the message came, for its history.
 	Via  string
-	body []byte
+	body []byte // as it is stored
+	size int
 
 	// The subscriptions that match, found before the transaction under this layout.
 	matchedUnder *layout
@@ -29,8 +29,8 @@ func NewDraft(m *message.Message, origin Origin, via string) (*Draft, error) {
 	if err := m.Check(); err != nil {
 		return nil, err
 	}
-	body := codec.Encode(&m.Body, m.Body.Size()+64+128*len(m.Attachments))
-	d := &Draft{Header: m.Header, Origin: origin, Via: via, body: body}
+	d := &Draft{Header: m.Header, Origin: origin, Via: via}
+	d.body, d.size = packBody(&m.Body)
 	// The count is the queue's own, and a message that is sent on starts again.
 	if d.Header.Properties.Get(message.PropDeliveryCount) != (message.Value{}) {
 		d.Header.Properties = d.Header.Properties.Without(message.PropDeliveryCount)
@@ -150,7 +150,7 @@ func (s *Store) Accepts(destination string) error {
 // keep stores a draft's body, and returns a record that is in no queue yet.
 func (tx *Tx) keep(d *Draft) *Record {
 	serial := tx.mint()
-	r := &Record{Serial: serial, Header: d.Header, Origin: d.Origin, Size: len(d.body), body: serial}
+	r := &Record{Serial: serial, Header: d.Header, Origin: d.Origin, Size: d.size, body: serial}
 	if r.ID == "" {
 		r.ID = tx.store.messageID(serial)
 	}

@@ -95,7 +95,7 @@ func (q *queueTx) add(r *Record) Position {
 	q.state.Last[rank] = at.turn()
 	q.state.In++
 	k := q.recordKey(at)
-	q.tx.kv.Insert(k, codec.Encode(r, 160))
+	q.tx.kv.Insert(k, q.tx.store.coder.Encode(r))
 	if !r.deadline.IsZero() {
 		q.tx.arm(r.deadline, k)
 	}

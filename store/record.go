@@ -48,7 +48,7 @@ type Record struct {
 	message.Header
 	Origin
 	Arrived time.Time
-	Size    int // of the stored body
+	Size    int // of the body, as it is read
 
 	Deliveries int // hand-outs so far: JMSXDeliveryCount
 	Spent      int // those that count towards the queue's limit
@@ -198,39 +198,6 @@ type Delivery struct {
 // Message returns the delivery's header and body.
 func (d *Delivery) Message() *message.Message {
 	return &message.Message{Header: d.Header, Body: *d.Body}
-}
-
-// LoadBodies reads the bodies. It leaves nil that of a message which has since been removed.
-func (s *Store) LoadBodies(deliveries ...*Delivery) error {
-	return fillBodies(deliveries, s.engine.Lookup)
-}
-
-func loadBodies(snap engine.Snapshot, deliveries []*Delivery) error {
-	return fillBodies(deliveries, func(keys ...string) ([][]byte, error) { return engine.GetAll(snap, keys) })
-}
-
-func fillBodies(deliveries []*Delivery, get func(keys ...string) ([][]byte, error)) error {
-	if len(deliveries) == 0 {
-		return nil
-	}
-	keys := make([]string, len(deliveries))
-	for i, d := range deliveries {
-		keys[i] = key(keyBody, d.body)
-	}
-	values, err := get(keys...)
-	if err != nil {
-		return err
-	}
-	for i, data := range values {
-		if data != nil {
-			var body message.Body
-			if err := decode(keys[i], data, &body); err != nil {
-				return err
-			}
-			deliveries[i].Body = &body
-		}
-	}
-	return nil
 }
 
 // scan decodes each value of a span into one record, which it reuses.

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ func (l *lane) run(ctx, calls context.Context, running *sync.WaitGroup) {
 			case <-time.After(time.Second):
 			}
 		}
+		l.loadSmall(taken)
 		for _, d := range taken {
 			if probe {
 				lastProbe = d.Receipt.Position
@@ -41,6 +43,11 @@ func (l *lane) run(ctx, calls context.Context, running *sync.WaitGroup) {
 			running.Go(func() { a.run(calls) })
 		}
 	}
+}
+
+// loadSmall reads at once the bodies that are quick to read. If that fails, each attempt reads its own.
+func (l *lane) loadSmall(taken []*store.Delivery) {
+	_ = l.store.LoadBodies(slices.DeleteFunc(slices.Clone(taken), func(d *store.Delivery) bool { return d.Size > smallRequest/16 })...)
 }
 
 // take holds none of the service's places while the queue is empty: other queues may need them.

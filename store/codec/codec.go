@@ -36,8 +36,11 @@ type Coder struct {
 const smallRecord = 4096
 
 // Encode returns the bytes of r. Capacity is a guess at their length.
-func Encode(r Record, capacity int) []byte {
-	c := Coder{buf: make([]byte, 0, capacity)}
+func Encode(r Record, capacity int) []byte { return Append(make([]byte, 0, capacity), r) }
+
+// Append appends the bytes of r.
+func Append(b []byte, r Record) []byte {
+	c := Coder{buf: b}
 	r.Code(&c)
 	return c.buf
 }

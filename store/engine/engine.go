@@ -46,22 +46,10 @@ type Backend interface {
 // A Snapshot reads the keys as they were at one instant.
 type Snapshot interface {
 	Get(key string) ([]byte, error)
+	// GetAll is Get for several keys, at the cost of one read.
+	GetAll(keys ...string) ([][]byte, error)
 	// Scan visits a span's keys in order until visit returns false. Key and value last only for the call.
 	Scan(span Span, visit func(key, value []byte) bool) error
-}
-
-// GetAll returns the values of several keys, in one read if the snapshot has such a method.
-func GetAll(s Snapshot, keys []string) (values [][]byte, err error) {
-	if s, ok := s.(interface {
-		GetAll(keys []string) ([][]byte, error)
-	}); ok {
-		return s.GetAll(keys)
-	}
-	values = make([][]byte, len(keys))
-	for i := 0; i < len(keys) && err == nil; i++ {
-		values[i], err = s.Get(keys[i])
-	}
-	return values, err
 }
 
 // A Span is the keys from From up to, but not including, To.

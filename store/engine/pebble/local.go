@@ -5,7 +5,7 @@ import "wsrgate/store/engine"
 // Lookup implements engine.Backend.
 func (d *DB) Lookup(keys ...string) (values [][]byte, err error) {
 	err = d.View(func(s engine.Snapshot) error {
-		values, err = engine.GetAll(s, keys)
+		values, err = s.GetAll(keys...)
 		return err
 	})
 	return values, err

@@ -54,8 +54,10 @@ func Open(dir string, o Options) (*DB, error) {
 		MemTableSize:                16 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       1000,
-		LBaseMaxBytes:               256 << 20,
-		FlushDelayDeleteRange:       time.Minute,
+		// Duplicate records have random keys, so each compaction out of L0 rewrites all of the next level's.
+		L0CompactionThreshold: 8,
+		LBaseMaxBytes:         16 << 20,
+		FlushDelayDeleteRange: time.Minute,
 		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
 			log.Errorf("background work failed: %v", err)
 			d.trouble.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
@@ -64,7 +66,7 @@ func Open(dir string, o Options) (*DB, error) {
 		}},
 	}
 	// Most look-ups for a duplicate find nothing.
-	options.Levels[0] = pebble.LevelOptions{BlockSize: 32 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	options.Levels[0] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}
 	// Most kinds of key are only ever appended to. In tables of their own they overlap nothing older, and are not rewritten.
 	options.Experimental.SpanPolicyFunc = func(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
 		if len(start) > 0 && start[0] < 0xFF {
@@ -72,7 +74,8 @@ func Open(dir string, o Options) (*DB, error) {
 		}
 		return policy, end, nil
 	}
-	options.TargetFileSizes[0] = 8 << 20
+	options.Experimental.ReadSamplingMultiplier = -1 // what has just been read is about to be deleted
+	options.TargetFileSizes[0] = 4 << 20
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	// A compaction holds a block of each of its inputs in memory, and a block holds whole values.
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
@@ -90,6 +93,7 @@ func Open(dir string, o Options) (*DB, error) {
 	if err := cmp.Or(d.db.Flush(), d.endRecovery()); err != nil {
 		return nil, errors.Join(explain(dir, err), d.db.Close())
 	}
+	d.finder.from = d.db
 	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
 	var ctx context.Context

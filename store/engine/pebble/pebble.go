@@ -5,11 +5,9 @@
 package pebble
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +28,7 @@ type DB struct {
 	reserve uint64
 	batch   *pebble.Batch
 	key     []byte
+	finder  finder
 	recent  recent
 
 	// Pebble shows a batch to readers before its fsync. So views get the
@@ -60,6 +59,7 @@ type diskCheck struct {
 // fsync: commits do not overlap, so all that it read is durable already.
 func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	writes := run(d.get)
+	d.finder.close()
 	if len(writes.Keys)+len(writes.Dropped) == 0 {
 		return nil
 	}
@@ -97,27 +97,10 @@ func (d *DB) get(key string) ([]byte, error) {
 	if value, ok := d.recent.values[key]; ok {
 		return value, nil
 	}
-	d.key = append(d.key[:0], key...)
-	value, err := get(d.db, d.key)
+	value, err := d.finder.get(key)
 	d.recent.add(key, value)
 	return value, err
 }
-
-func get(r pebble.Reader, key []byte) ([]byte, error) {
-	value, closer, err := r.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	value, err = bytes.Clone(value), closer.Close()
-	if len(value) >= hugeValue {
-		runtime.GC() // reading it left garbage of twice its size, and at the collector's own pace that piles up
-	}
-	return value, err
-}
-
-const hugeValue = 16 << 20
 
 func (d *DB) publish(s *snapshot) {
 	d.mu.Lock()
@@ -155,7 +138,21 @@ func (d *DB) View(read func(engine.Snapshot) error) error {
 	return read(s)
 }
 
-func (s *snapshot) Get(key string) ([]byte, error) { return get(s.Snapshot, []byte(key)) }
+func (s *snapshot) Get(key string) ([]byte, error) {
+	f := finder{from: s.Snapshot}
+	defer f.close()
+	return f.get(key)
+}
+
+func (s *snapshot) GetAll(keys ...string) (values [][]byte, err error) {
+	f := finder{from: s.Snapshot}
+	defer f.close()
+	values = make([][]byte, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		values[i], err = f.get(keys[i])
+	}
+	return values, err
+}
 
 func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) error {
 	if span.From >= span.To {

@@ -67,15 +67,14 @@ func (s *snapshot) send(ctx context.Context, keys []string, more func(*pgx.Batch
 }
 
 func (s *snapshot) Get(key string) ([]byte, error) {
-	values, err := s.GetAll([]string{key})
+	values, err := s.GetAll(key)
 	if err != nil {
 		return nil, err
 	}
 	return values[0], nil
 }
 
-// GetAll is for engine.GetAll.
-func (s *snapshot) GetAll(keys []string) ([][]byte, error) { return s.query(keys, nil) }
+func (s *snapshot) GetAll(keys ...string) ([][]byte, error) { return s.query(keys, nil) }
 
 type row struct{ Key, Value []byte }
 

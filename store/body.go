@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bytes"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+
+	"wsrgate/store/codec"
+	"wsrgate/store/message"
+)
+
+// A body is compressed once, by the goroutine that brought it, so that the log, the
+// tables and the committer all handle less. A small one packs better with its neighbours, and
+// a very large one is mostly compressed already and would be in memory once more.
+const (
+	minPacked = 4 << 10
+	maxPacked = 1 << 20
+	// packedMark starts a stored body whose rest is an S2 block. Any other starts with its type.
+	packedMark = 0x7F
+)
+
+type packer struct {
+	plain, packed []byte
+}
+
+var packers = sync.Pool{New: func() any { return &packer{} }}
+
+// packBody returns a body as it is stored, and the size that it will have when it is read.
+func packBody(b *message.Body) (stored []byte, size int) {
+	if size = b.Size(); size < minPacked || size > maxPacked {
+		stored = codec.Encode(b, size+64+128*len(b.Attachments))
+		return stored, len(stored)
+	}
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	p.plain = codec.Append(p.plain[:0], b)
+	if room := 1 + s2.MaxEncodedLen(len(p.plain)); len(p.packed) < room {
+		p.packed = make([]byte, room+room/8)
+	}
+	p.packed[0] = packedMark
+	if stored = p.packed[:1+len(s2.Encode(p.packed[1:], p.plain))]; len(stored) >= len(p.plain) {
+		stored = p.plain
+	}
+	return bytes.Clone(stored), len(p.plain)
+}
+
+func unpackBody(stored []byte) (*message.Body, error) {
+	if block, packed := bytes.CutPrefix(stored, []byte{packedMark}); packed {
+		size, err := s2.DecodedLen(block)
+		if err != nil || size > 2*message.MaxSize {
+			return nil, codec.ErrDamaged
+		}
+		if stored, err = s2.Decode(nil, block); err != nil {
+			return nil, codec.ErrDamaged
+		}
+	}
+	var b message.Body
+	return &b, codec.Decode(stored, &b)
+}
+
+// LoadBodies reads the bodies that are still missing. It leaves nil that of a message which has since been removed.
+func (s *Store) LoadBodies(deliveries ...*Delivery) error {
+	return fillBodies(deliveries, s.engine.Lookup)
+}
+
+func fillBodies(deliveries []*Delivery, get func(keys ...string) ([][]byte, error)) error {
+	var keys []string
+	var missing []*Delivery
+	for _, d := range deliveries {
+		if d.Body == nil {
+			keys, missing = append(keys, key(keyBody, d.body)), append(missing, d)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	values, err := get(keys...)
+	if err != nil {
+		return err
+	}
+	for i, stored := range values {
+		if stored != nil {
+			body, err := unpackBody(stored)
+			if err != nil {
+				return damaged(keys[i], err)
+			}
+			missing[i].Body = body
+		}
+	}
+	return nil
+}
