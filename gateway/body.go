@@ -8,7 +8,9 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -69,21 +71,31 @@ func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func
 	if length < 0 {
 		return b.readUnsized(c.R.Context(), r, control, limit)
 	}
-	release = func() {}
-	if length > smallBody {
-		from := b.large
-		if length <= mediumBody {
-			from = b.medium
-		}
-		if err := from.reserve(c.R.Context(), length); err != nil {
-			return nil, nil, err
-		}
-		r, release = &steadyReader{r, control, time.Now()}, func() { from.free(length) }
+	if length <= smallBody {
+		return readSmall(r, int(length))
 	}
-	if body, err = soap.ReadAll(r, length, limit); err != nil {
-		release()
+	from := b.large
+	if length <= mediumBody {
+		from = b.medium
 	}
-	return body, release, err
+	if err := from.reserve(c.R.Context(), length); err != nil {
+		return nil, nil, err
+	}
+	if body, err = soap.ReadAll(&steadyReader{r, control, time.Now()}, length, limit); err != nil {
+		from.free(length)
+	}
+	return body, func() { from.free(length) }, err
+}
+
+var smallBodies = sync.Pool{New: func() any { return new([]byte) }}
+
+// readSmall reads into memory that a later request will use again.
+func readSmall(r io.Reader, length int) (body []byte, release func(), err error) {
+	room := smallBodies.Get().(*[]byte)
+	*room = slices.Grow((*room)[:0], length)
+	body = (*room)[:length:length]
+	_, err = io.ReadFull(r, body)
+	return body, func() { smallBodies.Put(room) }, err
 }
 
 // readUnsized reads a chunked or compressed body. It reserves for each size in

@@ -1,12 +1,14 @@
 package route
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -71,13 +73,18 @@ func explainJSON(err error) error {
 func (c *Call) JSON(status int, value any) error {
 	c.W.Header()["Content-Type"] = []string{"application/json"}
 	c.W.WriteHeader(status)
+	w := writers.Get().(*bufio.Writer)
+	w.Reset(c.W)
+	defer func() {
+		w.Reset(nil)
+		writers.Put(w)
+	}()
 	// An error text may quote a sender's stray bytes. Messages hold none: they are checked on the way in.
-	if err := json.MarshalWrite(c.W, value, jsontext.AllowInvalidUTF8(true)); err != nil {
-		return err
-	}
-	_, err := c.W.Write([]byte{'\n'})
-	return err
+	return errors.Join(json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true)), w.WriteByte('\n'), w.Flush())
 }
+
+// writers gather an answer, which the encoder would hand to the socket 4 KiB at a time.
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<10) }}
 
 // A Problem is the body of an error in JSON.
 type Problem struct {

@@ -89,7 +89,7 @@ type Call struct {
 	User *auth.User
 	// Name is the path's parameter.
 	Name string
-	// Body is the request's body, decompressed.
+	// Body is the request's body, decompressed. Its memory, and so the Envelope's, is used again once the handler has returned.
 	Body []byte
 	// BaseURL is the gateway's address as this caller should use it.
 	BaseURL func() string
