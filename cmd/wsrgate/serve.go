@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"go.uber.org/zap"
@@ -43,7 +42,7 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	defer runtime.KeepAlive(tuneRuntime())
+	tuneRuntime()
 	log := newLogger(s.LogLevel)
 	g, err := gateway.Start(c, log)
 	if err != nil {
@@ -70,19 +69,6 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 			}
 		}
 	}
-}
-
-// tuneRuntime suits Go's runtime to a small heap and a busy disk, unless the environment has chosen.
-func tuneRuntime() (ballast []byte) {
-	// A goroutine in fsync keeps its processor for a while, which on a small machine is half of them.
-	if n := runtime.GOMAXPROCS(0); n <= 4 && os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(n + 2)
-	}
-	// Little stays live, so the collector would run thirty times a second. These pages are never touched.
-	if os.Getenv("GOGC") == "" {
-		ballast = make([]byte, 64<<20)
-	}
-	return ballast
 }
 
 // newLogger writes JSON, so that no sender's text can pass for a line of its own. It drops no line.
