@@ -13,59 +13,41 @@ import (
 	"wsrgate/conformance/rig"
 )
 
-const (
-	inboxOnly = "queues: {inbox: {}}\n"
-	usualSize = 1700
-)
-
-var usual = load{senders: 64, size: usualSize}
-
-// againstBare compares loads, which differ only in their groups, with the ceiling.
-func (b *bench) againstBare(loads ...load) error {
-	bare, stop, err := loads[0].bare()
-	if stop != nil {
-		defer stop()
-	}
+// againstBare compares a load, in some forms, with the ceiling.
+func (b *bench) againstBare(l load, forms ...form) error {
+	bare, err := b.bare()
 	if err != nil {
 		return err
 	}
-	contenders := []contender{bare}
-	for _, l := range loads {
+	contenders := []contender{bare.rate(l)}
+	for _, f := range forms {
 		g, err := b.start(inboxOnly)
 		if err != nil {
 			return err
 		}
-		defer g.Kill()
 		groups := "numbered"
-		if l.singletons {
+		if f.singletons {
 			groups = "singletons"
 		}
-		contenders = append(contenders, l.into(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g))
+		contenders = append(contenders, b.inlet(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g, f).rate(l))
 	}
 	return b.compare(contenders...)
 }
 
-func (b *bench) intake() error {
-	return b.againstBare(usual, load{senders: 64, size: usualSize, singletons: true})
-}
+func (b *bench) intake() error { return b.againstBare(usual, form{}, form{singletons: true}) }
 
 func (b *bench) sizes() error {
-	return errors.Join(b.againstBare(load{senders: 64, size: 66_000}), b.againstBare(load{senders: 1, size: usualSize}))
+	return errors.Join(b.againstBare(load{senders: 64, size: 66_000}, form{}), b.againstBare(load{senders: 1, size: usualSize}, form{}))
 }
 
 // againstUsual compares intake on a plain gateway with intake on another.
 func (b *bench) againstUsual(config string, other func(*rig.Gateway) contender) error {
-	plain, err := b.start(inboxOnly)
-	if err != nil {
-		return err
-	}
-	defer plain.Kill()
+	plain, errPlain := b.start(inboxOnly)
 	g, err := b.start(config)
-	if err != nil {
+	if err = errors.Join(errPlain, err); err != nil {
 		return err
 	}
-	defer g.Kill()
-	return b.compare(usual.into("intake", plain), other(g))
+	return b.compare(b.inlet("intake", plain, form{}).rate(usual), other(g))
 }
 
 func (b *bench) auth() error {
@@ -73,16 +55,17 @@ func (b *bench) auth() error {
 	if err != nil {
 		return err
 	}
-	config := fmt.Sprintf("%susers: {sender: {password_hash: %q, queues: {inbox: [send]}}}", inboxOnly, hash)
+	// Only an admin can read a profile.
+	config := fmt.Sprintf("%susers: {sender: {password_hash: %q, queues: {inbox: [send]}, admin: %t}}", inboxOnly, hash, b.profiles != "")
 	return b.againstUsual(config, func(g *rig.Gateway) contender {
 		g.User, g.Password = "sender", "benchmark"
-		return usual.into("intake with Basic authentication", g)
+		return b.inlet("intake with Basic authentication", g, form{}).rate(usual)
 	})
 }
 
 func (b *bench) waiters() error {
 	return b.againstUsual(inboxOnly, func(g *rig.Gateway) contender {
-		c := usual.into("intake while 100 consumers wait on selectors", g)
+		c := b.inlet("intake while 100 consumers wait on selectors", g, form{}).rate(usual)
 		var gone atomic.Bool
 		for i := range 100 {
 			go func() { // until the gateway is killed

@@ -1,39 +1,67 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
+	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	mathrand "math/rand/v2"
-	"net"
-	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"wsrgate/conformance/rig"
 )
 
-// A load is senders that each post reliable messages on one connection, one after another.
-// It writes HTTP by hand, to leave the cores to what is being measured.
+// A load is senders that each have a connection, and wait for one message's acknowledgement before they send the next.
 type load struct {
-	client  rig.Client
-	path    string
 	senders int
 	size    int // of an envelope, roughly
-	// singletons gives each message a group of its own; otherwise each sender has one.
-	singletons bool
-	// unanswered is for the bare handler, which gives no Ack.
-	unanswered bool
+	// messages ends the load at that many in all, if it is not zero.
+	messages int
+	// gap, if it is not zero, is the time between messages on a schedule that the senders share.
+	// Latency then counts from when a message was due, so a stall is charged to every message that it holds up.
+	gap time.Duration
 }
 
-// payloads is how many different orders a sender cycles through, so that the store cannot compress them to nothing.
-const payloads = 16
+// A sender sends its nth message, and returns nil only on an acknowledgement.
+type sender func(n int, order string) error
+
+// A dialer connects a sender, until the context ends.
+type dialer func(context.Context) (sender, error)
+
+// A tally is the outcome of a load.
+type tally struct {
+	acked        int
+	elapsed, p99 time.Duration
+}
+
+func (t tally) rate() float64 { return float64(t.acked) / t.elapsed.Seconds() }
+
+const (
+	usualSize = 1700
+	// payloads is how many different orders there are of a size, so that a store cannot compress them to nothing.
+	payloads = 1024
+)
+
+var (
+	usual     = load{senders: 64, size: usualSize}
+	ordersOf  = map[int][]string{}
+	ordersMux sync.Mutex
+)
+
+func orders(size int) []string {
+	ordersMux.Lock()
+	defer ordersMux.Unlock()
+	for len(ordersOf[size]) < payloads {
+		ordersOf[size] = append(ordersOf[size], order(size))
+	}
+	return ordersOf[size]
+}
 
 func order(size int) string {
 	var b strings.Builder
@@ -45,99 +73,105 @@ func order(size int) string {
 	return b.String() + "</o:order>"
 }
 
-// run returns how many messages were acknowledged, and how many a second. Anything but an Ack is an error.
-func (l load) run(length time.Duration) (acked int, rate float64, err error) {
-	orders := make([]string, payloads*l.senders)
-	for i := range orders {
-		orders[i] = order(l.size)
+// run starts its clock once every sender is connected.
+func (l load) run(dial dialer, length time.Duration) (t tally, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), length+rig.Patience)
+	defer cancel()
+	senders := make([]sender, l.senders)
+	for i := range senders {
+		if senders[i], err = dial(ctx); err != nil {
+			return t, err
+		}
 	}
-	var total atomic.Int64
-	var senders sync.WaitGroup
-	failures := make([]error, l.senders)
+	var turns, acked atomic.Int64
+	var running errgroup.Group
+	latencies, all, each := make([][]time.Duration, l.senders), orders(l.size), payloads/l.senders
 	start := time.Now()
-	for i := range l.senders {
-		senders.Go(func() { failures[i] = l.send(orders[i*payloads:][:payloads], start.Add(length), &total) })
+	for i, send := range senders {
+		running.Go(func() error {
+			for n := 0; l.messages == 0 || n*l.senders+i < l.messages; n++ {
+				due := time.Since(start)
+				if l.gap > 0 {
+					due = time.Duration(turns.Add(1)-1) * l.gap
+				}
+				if due >= length && n > 0 {
+					break
+				}
+				if l.gap > 0 {
+					time.Sleep(due - time.Since(start))
+				}
+				if err := send(n, all[i*each+n%each]); err != nil {
+					return fmt.Errorf("message %d was not acknowledged: %w", n, err)
+				}
+				if acked.Add(1); l.gap > 0 {
+					latencies[i] = append(latencies[i], time.Since(start)-due)
+				}
+			}
+			return nil
+		})
 	}
-	senders.Wait()
-	return int(total.Load()), float64(total.Load()) / time.Since(start).Seconds(), errors.Join(failures...)
+	err = running.Wait()
+	t = tally{acked: int(acked.Load()), elapsed: time.Since(start)}
+	if sorted := slices.Sorted(slices.Values(slices.Concat(latencies...))); len(sorted) > 0 {
+		t.p99 = sorted[len(sorted)*99/100]
+	}
+	return t, err
 }
 
-func (l load) send(orders []string, until time.Time, total *atomic.Int64) error {
-	host := strings.TrimPrefix(l.client.URL, "http://")
-	conn, err := net.Dial("tcp", host)
+// An inlet is where a load goes.
+type inlet struct {
+	program
+	send  func(load, time.Duration) (tally, error)
+	depth func() (int, error) // nil if it keeps nothing
+	// onward says that messages reach the depth after their acknowledgement, and that the wait counts.
+	onward bool
+	tidy   func() error // after a round, untimed; may be nil
+}
+
+func (dial dialer) send(l load, length time.Duration) (tally, error) { return l.run(dial, length) }
+
+// take runs a load, and checks that the depth grew by exactly what was acknowledged.
+func (in inlet) take(l load, length time.Duration) (t tally, err error) {
+	if in.depth == nil {
+		return in.send(l, length)
+	}
+	before, err := in.depth()
 	if err != nil {
-		return err
+		return t, err
 	}
-	defer conn.Close()
-	_ = conn.SetDeadline(until.Add(rig.Patience))
-	head := "POST " + l.path + " HTTP/1.1\r\nHost: " + host + "\r\nContent-Type: text/xml; charset=utf-8\r\nSOAPAction: \"\"\r\n"
-	if l.client.User != "" {
-		head += "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(l.client.User+":"+l.client.Password)) + "\r\n"
-	}
-	expiry, group := time.Now().Add(time.Hour).UTC().Format(time.RFC3339), rand.Text()
-	responses := bufio.NewReader(conn)
-	var envelope, request, ack []byte
-	var answer bytes.Buffer
-	for n := 0; time.Now().Before(until); n++ {
-		envelope = append(envelope[:0], `<?xml version="1.0" encoding="UTF-8"?><s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Header>`+
-			`<r:Request xmlns:r="http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd" s:mustUnderstand="1">`...)
-		if l.singletons {
-			ack = fmt.Appendf(ack[:0], `groupId="mid:%x.%s@bench.example"/>`, mathrand.Uint64(), group)
-			envelope = append(append(envelope, "<r:MessageId "...), ack...)
+	deferred, err := in.watch(func() (err error) {
+		if t, err = in.send(l, length); err != nil {
+			return err
+		}
+		var after int
+		if sent := time.Now(); in.onward {
+			err = rig.Await("every message to arrive", func() (_ bool, err error) {
+				after, err = in.depth()
+				return after-before >= t.acked, err
+			})
+			t.elapsed += time.Since(sent)
 		} else {
-			ack = fmt.Appendf(ack[:0], `to="%d"/>`, n)
-			envelope = fmt.Appendf(envelope, `<r:MessageId groupId="mid:%s@bench.example"><r:SequenceNum number="%d" groupExpiryTime="%s"/></r:MessageId>`, group, n, expiry)
+			after, err = in.depth()
 		}
-		envelope = fmt.Appendf(envelope, `<r:ExpiryTime>%s</r:ExpiryTime><r:ReplyPattern><r:Value>Response</r:Value></r:ReplyPattern>`+
-			`<r:AckRequested/><r:DuplicateElimination/></r:Request></s:Header><s:Body>%s</s:Body></s:Envelope>`, expiry, orders[n%len(orders)])
-		request = append(fmt.Appendf(request[:0], "%sContent-Length: %d\r\n\r\n", head, len(envelope)), envelope...)
-		if _, err := conn.Write(request); err != nil {
-			return err
+		if after-before != t.acked {
+			err = errors.Join(err, fmt.Errorf("%d messages were acknowledged, but %d arrived", t.acked, after-before))
 		}
-		resp, err := http.ReadResponse(responses, nil)
-		if err != nil {
-			return err
-		}
-		answer.Reset()
-		if _, err = io.Copy(&answer, resp.Body); errors.Join(err, resp.Body.Close()) != nil {
-			return err
-		}
-		// A reply with a fault would have that attribute before the end of its tag.
-		if resp.StatusCode != http.StatusOK || !l.unanswered && !bytes.Contains(answer.Bytes(), ack) {
-			return fmt.Errorf("message %d was not acknowledged: HTTP %d %s", n, resp.StatusCode, answer.Bytes())
-		}
-		total.Add(1)
+		return err
+	})
+	if t.elapsed += deferred; err == nil && in.tidy != nil {
+		in.profile = nil
+		_, err = in.watch(in.tidy)
 	}
-	return nil
+	return t, err
 }
 
-// into returns a contender that loads a queue, and checks that it grew by exactly what was acknowledged.
-func (l load) into(name string, g *rig.Gateway) contender {
-	const queue = "inbox"
-	l.client, l.path = g.Client, rig.ReceiverPath(queue)
-	return contender{name, func(length time.Duration) (float64, error) {
-		before, errBefore := g.Depth(queue)
-		acked, rate, err := l.run(length)
-		after, errAfter := g.Depth(queue)
-		if err = errors.Join(errBefore, err, errAfter); err == nil && after-before != acked {
-			err = fmt.Errorf("%d messages were acknowledged, but the queue grew by %d", acked, after-before)
+// rate is the contender for an inlet's messages a second.
+func (in inlet) rate(l load) contender {
+	return contender{in.name, func(length time.Duration) (float64, error) {
+		if in.onward {
+			length /= 2
 		}
-		return rate, errors.Join(err, settle(g))
+		t, err := in.take(l, length)
+		return t.rate(), err
 	}}
-}
-
-// fill puts n copies of a message in a queue, by the JSON API.
-func fill(g *rig.Gateway, queue string, n int, message func(i int) rig.Message) error {
-	for sent := 0; sent < n; {
-		var batch struct {
-			Messages []rig.Message `json:"messages"`
-		}
-		for ; sent < n && len(batch.Messages) < 1000; sent++ {
-			batch.Messages = append(batch.Messages, message(sent))
-		}
-		if err := g.Call(http.MethodPost, "/api/v1/queues/"+queue+"/batch", batch, nil); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,14 +2,23 @@
 // only real Acks count, and the queue must hold exactly what was acknowledged.
 //
 //	go run ./conformance/bench [-seconds 3] [-rounds 3] [BENCHMARK ...]
+//
+// With no name it runs the benchmarks that need only PostgreSQL. The name peers runs those beside other products,
+// scale that of a large backlog, and wide one for each remaining feature.
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"maps"
+	"net/http"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"wsrgate/conformance/rig"
@@ -17,10 +26,17 @@ import (
 
 // A bench is one run of the command.
 type bench struct {
-	length  time.Duration // of one round
-	rounds  int
-	backlog int
-	dir     string
+	length, warmUp  time.Duration // of one round, and of a JVM's warm-up
+	rounds, backlog int
+	peers           []string
+	chart, profiles string
+
+	name, dir string // of the benchmark under way
+	fastest   *record
+	verdicts  []verdict
+
+	mu       sync.Mutex
+	cleanups []func()
 }
 
 type benchmark struct {
@@ -28,20 +44,35 @@ type benchmark struct {
 	run  func(*bench) error
 }
 
-var benchmarks = []benchmark{
-	{"intake", (*bench).intake}, {"sizes", (*bench).sizes}, {"auth", (*bench).auth}, {"waiters", (*bench).waiters},
-	{"drain", (*bench).drain}, {"selector", (*bench).selector}, {"transfer", (*bench).transfer},
-	{"bridge", (*bench).bridge}, {"outage", (*bench).outage}, {"postgres", (*bench).postgres}, {"churn", (*bench).churn},
+// suites are the benchmarks, under the name that runs them together.
+var suites = map[string][]benchmark{
+	"usual": {
+		{"intake", (*bench).intake}, {"sizes", (*bench).sizes}, {"auth", (*bench).auth}, {"waiters", (*bench).waiters},
+		{"drain", (*bench).drain}, {"selector", (*bench).selector}, {"transfer", (*bench).transfer},
+		{"bridge", (*bench).bridge}, {"outage", (*bench).outage}, {"postgres", (*bench).postgres}, {"churn", (*bench).churn},
+	},
+	"peers": {
+		{"peers-intake", (*bench).peersIntake}, {"peers-large", (*bench).peersLarge}, {"peers-single", (*bench).peersSingle},
+		{"peers-latency", (*bench).peersLatency}, {"peers-bridge", (*bench).peersBridge}, {"peers-drain", (*bench).peersDrain},
+		{"peers-selector", (*bench).peersSelector}, {"peers-memory", (*bench).peersMemory},
+	},
+	"scale": {{"scale", (*bench).scale}},
 }
 
 func main() {
 	var b bench
 	seconds := flag.Float64("seconds", 3, "the length of a round")
+	warmUp := flag.Float64("warmup", 15, "seconds of load before a broker on the JVM is measured; CXF and Camel get three times that")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of each contender, interleaved; the median is reported")
-	flag.IntVar(&b.backlog, "backlog", 1_000_000, "messages ahead of the match in the selector benchmark; a tenth wait in the outage")
+	flag.IntVar(&b.backlog, "backlog", 1_000_000, "messages queued for the selector and memory benchmarks; the other counts go with it")
+	peers := flag.String("peers", strings.Join(allPeers, ","), "the peers to run")
+	flag.StringVar(&b.chart, "chart", "", "write the ratios against their targets to this SVG `file`")
+	flag.StringVar(&b.profiles, "profile", "", "save the gateway's CPU profile of each last round in this `folder`")
 	bare := flag.String("bare", "", "serve the bare handler at this address (used by the benchmark itself)")
 	flag.Parse()
-	b.length = time.Duration(*seconds * float64(time.Second))
+	b.length, b.warmUp = time.Duration(*seconds*float64(time.Second)), time.Duration(*warmUp*float64(time.Second))
+	b.peers = strings.FieldsFunc(*peers, func(r rune) bool { return r == ',' })
+	http.DefaultTransport.(*http.Transport).MaxIdleConnsPerHost = 128
 	var err error
 	if *bare != "" {
 		err = serveBare(*bare)
@@ -54,74 +85,97 @@ func main() {
 	}
 }
 
-func (b *bench) run(names []string) (err error) {
-	defer func() { _ = rig.RemoveBinary() }()
-	var known []string
-	for _, one := range benchmarks {
-		known = append(known, one.name)
-	}
+func choose(names []string) (chosen []benchmark, err error) {
 	if len(names) == 0 {
-		names = known
+		return suites["usual"], nil
+	}
+	known := map[string][]benchmark{}
+	for name, suite := range suites {
+		known[name] = suite
+		for _, one := range suite {
+			known[one.name] = []benchmark{one}
+		}
 	}
 	for _, name := range names {
-		i := slices.Index(known, name)
-		if i < 0 {
-			return fmt.Errorf("%q is not one of %s", name, strings.Join(known, ", "))
+		if known[name] == nil {
+			return nil, fmt.Errorf("%q is not one of %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
-		if b.dir, err = os.MkdirTemp("", "wsrgate-bench-"); err != nil {
-			return err
-		}
-		fmt.Printf("%s\n", name)
-		err = benchmarks[i].run(b)
-		_ = os.RemoveAll(b.dir)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		chosen = append(chosen, known[name]...)
 	}
-	return nil
+	return chosen, nil
 }
 
-// start runs a gateway on a fresh store. The caller kills it.
-func (b *bench) start(config string) (*rig.Gateway, error) {
-	dir, err := os.MkdirTemp(b.dir, "gateway-")
+// run goes on after a benchmark that fails, since the others may have taken minutes.
+func (b *bench) run(names []string) error {
+	chosen, err := choose(names)
+	for _, peer := range b.peers {
+		if !slices.Contains(allPeers, peer) {
+			err = fmt.Errorf("the peer %q is not one of %s", peer, strings.Join(allPeers, ", "))
+		}
+	}
+	if b.rounds < 1 {
+		err = errors.New("-rounds must be at least 1")
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return rig.Start(dir, rig.Options{Config: config})
-}
-
-// A contender does one round, and returns its messages a second.
-type contender struct {
-	name  string
-	round func(length time.Duration) (float64, error)
-}
-
-// compare warms each contender up, interleaves their rounds, and prints each median with its spread and its share of the first.
-func (b *bench) compare(contenders ...contender) error {
-	rates := make([][]float64, len(contenders))
-	for round := -1; round < b.rounds; round++ {
-		for i, c := range contenders {
-			length := b.length
-			if round < 0 {
-				length /= 3
-			}
-			rate, err := c.round(length)
-			if err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
-			}
-			if round >= 0 {
-				rates[i] = append(rates[i], rate)
-			}
+	b.atEnd(func() { _ = rig.RemoveBinary() })
+	defer b.cleanUp(0)
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-interrupted
+		b.mu.Lock() // for good, so that nothing more is started
+		b.unwind(0)
+		os.Exit(1)
+	}()
+	var failed []string
+	for _, one := range chosen {
+		fmt.Println(one.name)
+		b.name = one.name
+		if err := b.apart(one.run); err != nil {
+			fmt.Printf("  FAILED: %v\n", err)
+			failed = append(failed, one.name)
 		}
 	}
-	for i, c := range contenders {
-		slices.Sort(rates[i])
-		median := rates[i][b.rounds/2]
-		fmt.Printf("  %-52s %7.0f/s (%.0f to %.0f)", c.name, median, rates[i][0], rates[i][b.rounds-1])
-		if i > 0 {
-			fmt.Printf("  %.1f%%", 100*median/rates[0][b.rounds/2])
-		}
-		fmt.Println()
+	if len(failed) > 0 {
+		return fmt.Errorf("%s failed", strings.Join(failed, ", "))
+	}
+	if b.chart != "" {
+		return writeChart(b.chart, b.verdicts)
 	}
 	return nil
+}
+
+// apart runs work in a folder of its own, and ends all that it started.
+func (b *bench) apart(work func(*bench) error) error {
+	dir, err := os.MkdirTemp("", "wsrgate-bench-")
+	if err != nil {
+		return err
+	}
+	defer b.cleanUp(b.atEnd(func() { _ = os.RemoveAll(dir) }))
+	defer func(outer string) { b.dir = outer }(b.dir)
+	b.dir = dir
+	return work(b)
+}
+
+// atEnd notes what to undo, and returns its place for cleanUp.
+func (b *bench) atEnd(cleanup func()) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cleanups = append(b.cleanups, cleanup)
+	return len(b.cleanups) - 1
+}
+
+func (b *bench) cleanUp(from int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unwind(from)
+}
+
+func (b *bench) unwind(from int) {
+	for _, cleanup := range slices.Backward(b.cleanups[from:]) {
+		cleanup()
+	}
+	b.cleanups = b.cleanups[:from]
 }

@@ -18,7 +18,6 @@ func (b *bench) transfer() error {
 	if err != nil {
 		return err
 	}
-	defer far.Kill()
 	link, err := rig.NewProxy(far.Addr, rig.Faults{Delay: 10 * time.Millisecond})
 	if err != nil {
 		return err
@@ -28,14 +27,15 @@ func (b *bench) transfer() error {
 	if err != nil {
 		return err
 	}
-	defer near.Kill()
 	text, sent := order(usualSize), 0
 	err = b.compare(contender{"in order, over a round trip of 20 ms", func(length time.Duration) (float64, error) {
-		n, start := int(length.Seconds()*4000), time.Now()
-		err := fill(near, "out", n, func(i int) rig.Message { return rig.Message{Text: text, CorrelationID: strconv.Itoa(sent + i)} })
+		n := int(length.Seconds() * 4000)
+		elapsed, deferred, err := b.program("sending gateway", near).timed(func() error {
+			err := fill(near, "out", n, func(i int) rig.Message { return rig.Message{Text: text, CorrelationID: strconv.Itoa(sent + i)} })
+			return errors.Join(err, near.AwaitDepth("out", 0))
+		})
 		sent += n
-		err = errors.Join(err, near.AwaitDepth("out", 0))
-		return float64(n) / time.Since(start).Seconds(), err
+		return float64(n) / (elapsed + deferred).Seconds(), err
 	}})
 	arrived, errBrowse := far.Browse("inbox", "")
 	for i, m := range arrived {
@@ -58,40 +58,42 @@ services:
   down: {soap: {url: "http://%s/"}}
 `
 
-// bridged returns a contender that loads a dispatched queue, and waits for every reply. Waiting messages are for a service that is down.
-func (b *bench) bridged(name string, waiting int) (c contender, stop func(), err error) {
+// service runs a SOAP service that answers at once, and returns its URL.
+func (b *bench) service() string {
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
+		if n, _ := io.Copy(io.Discard, r.Body); n < usualSize/2 {
+			http.Error(w, "the order is missing", http.StatusBadRequest)
+			return
+		}
 		w.Header().Set("Content-Type", "text/xml")
 		_, _ = io.WriteString(w, `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><done/></s:Body></s:Envelope>`)
 	}))
+	b.atEnd(service.Close)
+	return service.URL
+}
+
+// bridged returns a contender that loads a dispatched queue, and waits for every reply. Waiting messages are for a service that is down.
+func (b *bench) bridged(name, service string, waiting int) (contender, error) {
 	nobody, err := rig.FreeAddr()
 	if err != nil {
-		return c, service.Close, err
+		return contender{}, err
 	}
-	g, err := b.start(fmt.Sprintf(bridgeConfig, service.URL, nobody))
+	g, err := b.start(fmt.Sprintf(bridgeConfig, service, nobody))
 	if err != nil {
-		return c, service.Close, err
+		return contender{}, err
 	}
 	text := order(usualSize)
 	err = fill(g, "orders", waiting, func(int) rig.Message {
 		return rig.Message{Text: text, Properties: map[string]rig.Value{"CSCServiceName": rig.String("down")}}
 	})
-	l, replies := usual, 0
-	l.client, l.path = g.Client, rig.ReceiverPath("orders")
-	return contender{name, func(length time.Duration) (float64, error) {
-		start := time.Now()
-		acked, _, err := l.run(length / 2)
-		replies += acked
-		err = errors.Join(err, g.AwaitDepth("replies", replies))
-		rate := float64(acked) / time.Since(start).Seconds()
-		return rate, errors.Join(err, g.AwaitDepth("orders", waiting), g.AwaitDepth("dead", 0), settle(g))
-	}}, func() { g.Kill(); service.Close() }, err
+	return inlet{
+		program: b.program(name, g), send: form{}.to(g.Client, "orders").send, depth: depthOf(g, "replies"), onward: true,
+		tidy: func() error { return errors.Join(holds(depthOf(g, "orders"), waiting), holds(depthOf(g, "dead"), 0)) },
+	}.rate(usual), err
 }
 
 func (b *bench) bridge() error {
-	c, stop, err := b.bridged("accept, call, reply enqueued", 0)
-	defer stop()
+	c, err := b.bridged("accept, call, reply enqueued", b.service(), 0)
 	if err != nil {
 		return err
 	}
@@ -99,10 +101,9 @@ func (b *bench) bridge() error {
 }
 
 func (b *bench) outage() error {
-	alone, stopAlone, errAlone := b.bridged("a service alone on its queue", 0)
-	defer stopAlone()
-	beside, stopBeside, err := b.bridged(fmt.Sprintf("beside %d messages for one that is down", b.backlog/10), b.backlog/10)
-	defer stopBeside()
+	service := b.service()
+	alone, errAlone := b.bridged("a service alone on its queue", service, 0)
+	beside, err := b.bridged(fmt.Sprintf("beside %d messages for one that is down", b.backlog/10), service, b.backlog/10)
 	if err = errors.Join(errAlone, err); err != nil {
 		return err
 	}

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"os"
 	"os/exec"
@@ -17,26 +19,16 @@ import (
 	"wsrgate/conformance/rig"
 )
 
-// onPostgres runs gateways that share a new store. The caller kills them.
+// onPostgres runs gateways that share a new store.
 func (b *bench) onPostgres(server *rig.Postgres, config string, nodes int) (all []*rig.Gateway, err error) {
 	data, err := server.NewStore()
 	for err == nil && len(all) < nodes {
-		var dir string
 		var g *rig.Gateway
-		if dir, err = os.MkdirTemp(b.dir, "gateway-"); err != nil {
-			break
-		}
-		if g, err = rig.Start(dir, rig.Options{Config: config, Data: data}); err == nil {
+		if g, err = b.startWith(rig.Options{Config: config, Data: data}); err == nil {
 			all = append(all, g)
 		}
 	}
 	return all, err
-}
-
-func kill(gateways []*rig.Gateway) {
-	for _, g := range gateways {
-		g.Kill()
-	}
 }
 
 // postgres compares intake with what the same server does for clients that each commit one row at a time.
@@ -45,7 +37,7 @@ func (b *bench) postgres() error {
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	b.atEnd(func() { _ = server.Close() })
 	// There are connections to find for pgbench and four gateways.
 	_, err = server.SQL("ALTER SYSTEM SET max_connections = 200")
 	if err = errors.Join(err, server.Crash(), server.Start()); err != nil {
@@ -53,13 +45,11 @@ func (b *bench) postgres() error {
 	}
 	pgbench, errBench := b.pgbench(server)
 	one, errOne := b.onPostgres(server, inboxOnly, 1)
-	defer kill(one)
 	three, errThree := b.onPostgres(server, inboxOnly, 3)
-	defer kill(three)
 	if err := errors.Join(errBench, errOne, errThree); err != nil {
 		return err
 	}
-	contenders := []contender{pgbench, spread("wsrgate, 1 node, 64 senders", one), spread("wsrgate, 3 nodes, 64 senders in all", three)}
+	contenders := []contender{pgbench, b.spread("wsrgate, 1 node, 64 senders", one), b.spread("wsrgate, 3 nodes, 64 senders in all", three)}
 	for i, c := range contenders {
 		// Nobody pays for writing out another's pages.
 		contenders[i].round = func(length time.Duration) (float64, error) {
@@ -91,28 +81,13 @@ func (b *bench) pgbench(server *rig.Postgres) (contender, error) {
 }
 
 // spread is the usual load, with its senders shared out among nodes.
-func spread(name string, nodes []*rig.Gateway) contender {
-	return contender{name, func(length time.Duration) (float64, error) {
-		before, err := nodes[0].Depth("inbox")
-		var acked atomic.Int64
-		var loads sync.WaitGroup
-		failures, start := make([]error, len(nodes)), time.Now()
-		for i, g := range nodes {
-			l := load{client: g.Client, path: rig.ReceiverPath("inbox"), senders: (usual.senders + i) / len(nodes), size: usualSize}
-			loads.Go(func() {
-				n, _, err := l.run(length)
-				acked.Add(int64(n))
-				failures[i] = err
-			})
-		}
-		loads.Wait()
-		rate := float64(acked.Load()) / time.Since(start).Seconds()
-		after, errAfter := nodes[0].Depth("inbox")
-		if err = errors.Join(err, errAfter, errors.Join(failures...)); err == nil && after-before != int(acked.Load()) {
-			err = fmt.Errorf("%d messages were acknowledged, but the queue grew by %d", acked.Load(), after-before)
-		}
-		return rate, err
-	}}
+func (b *bench) spread(name string, nodes []*rig.Gateway) contender {
+	in, turn := b.inlet(name, nodes[0], form{}), 0
+	in.send = dialer(func(ctx context.Context) (sender, error) {
+		turn++
+		return form{}.to(nodes[turn%len(nodes)].Client, "inbox")(ctx)
+	}).send
+	return in.rate(usual)
 }
 
 // churnTime ends the churn on a machine that is too slow for all of it.
@@ -125,9 +100,8 @@ func (b *bench) churn() error {
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	b.atEnd(func() { _ = server.Close() })
 	nodes, err := b.onPostgres(server, inboxOnly+"history: {retention: 0s}\n", 1)
-	defer kill(nodes)
 	if err != nil {
 		return err
 	}
@@ -157,10 +131,11 @@ func (b *bench) churn() error {
 
 // pump moves n messages through the queue, by four clients that each send a thousand and then take what is there.
 func pump(g *rig.Gateway, n int, text string) error {
-	var left, consumed atomic.Int64
+	var left, unlimited, consumed atomic.Int64
 	var clients sync.WaitGroup
 	var failures [4]error
 	left.Store(int64(n))
+	unlimited.Store(math.MaxInt32)
 	for i := range failures {
 		clients.Go(func() {
 			for failures[i] == nil {
@@ -168,7 +143,7 @@ func pump(g *rig.Gateway, n int, text string) error {
 				if size <= 0 {
 					return
 				}
-				failures[i] = errors.Join(fill(g, "inbox", int(size), func(int) rig.Message { return rig.Message{Text: text} }), consume(g, &consumed))
+				failures[i] = errors.Join(fill(g, "inbox", int(size), func(int) rig.Message { return rig.Message{Text: text} }), consume(g, &unlimited, &consumed))
 			}
 		})
 	}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/Azure/go-amqp"
+)
+
+// coreClient runs Artemis's Java client, with the payloads that it is to send.
+func (b *bench) coreClient(addr string, payloads []string) (*jvm, error) {
+	file, err := os.CreateTemp(b.dir, "payloads-")
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.WriteString(strings.Join(payloads, "\n"))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	return b.java("Artemis's client", forClient, "Client", addr, file.Name())
+}
+
+// artemis is emptied after each round, at no charge, since it keeps its messages in its heap.
+func (b *bench) artemis(name string, l load, client func(addr string) (func(load, time.Duration) (tally, error), error)) (inlet, error) {
+	broker, addr, err := b.journaled(name, forSpeed, "Broker")
+	if err != nil {
+		return inlet{}, err
+	}
+	in := inlet{program: broker.program, depth: broker.count("depth inbox"), tidy: func() error { return broker.ask("purge inbox", new(int)) }}
+	if in.send, err = client(addr); err != nil {
+		return in, err
+	}
+	// A JVM compiles by counts, so many senders and then the load itself warm it soonest.
+	many := load{senders: usual.senders, size: l.size}
+	return in, broker.child.explain(errors.Join(b.warm(in.rate(many), b.warmUp), b.warm(in.rate(l), min(b.warmUp, b.length))))
+}
+
+func (b *bench) artemisCore(l load) (inlet, error) {
+	return b.artemis("Artemis, Core", l, func(addr string) (func(load, time.Duration) (tally, error), error) {
+		var whole []string
+		write := envelopes()
+		for n, order := range orders(l.size) {
+			whole = append(whole, string(write(nil, n, order)))
+		}
+		client, err := b.coreClient(addr, whole)
+		return func(l load, length time.Duration) (t tally, err error) {
+			err = client.ask(fmt.Sprintf("send %d %d %d", l.senders, length, l.gap), &t.acked, &t.elapsed, &t.p99)
+			return t, err
+		}, err
+	})
+}
+
+func (b *bench) artemisAMQP(l load) (inlet, error) {
+	return b.artemis("Artemis, AMQP", l, func(addr string) (func(load, time.Duration) (tally, error), error) {
+		return publishing(func(ctx context.Context) (func([]byte) error, error) {
+			conn, err := amqp.Dial(ctx, "amqp://"+addr, &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous(), MaxFrameSize: 1 << 17})
+			if err != nil {
+				return nil, err
+			}
+			context.AfterFunc(ctx, func() { _ = conn.Close() })
+			session, err := conn.NewSession(ctx, nil)
+			if err != nil {
+				return nil, err
+			}
+			link, err := session.NewSender(ctx, "inbox", &amqp.SenderOptions{SettlementMode: amqp.SenderSettleModeUnsettled.Ptr()})
+			durable := &amqp.MessageHeader{Durable: true, Priority: 4}
+			return func(body []byte) error {
+				return link.Send(ctx, &amqp.Message{Header: durable, Data: [][]byte{body}}, nil)
+			}, err
+		}).send, nil
+	})
+}
+
+func (b *bench) artemisQueue(options []string) (queue, error) {
+	broker, addr, err := b.journaled("Artemis", options, "Broker")
+	if err != nil {
+		return queue{}, err
+	}
+	client, err := b.coreClient(addr, orders(usualSize))
+	return queue{
+		program: broker.program,
+		depth:   broker.count("depth inbox"),
+		add:     func(n int) error { return client.ask(fmt.Sprint("fill ", n), new(int)) },
+		consume: func(n int) (t tally, err error) {
+			err = client.ask(fmt.Sprint("drain ", consumers, atOnce, n), &t.acked, &t.elapsed)
+			return t, err
+		},
+		find: func(n int) (found int, elapsed time.Duration, err error) {
+			err = client.ask(fmt.Sprint("find ", n), &found, &elapsed)
+			return found, elapsed, err
+		},
+	}, err
+}
