@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"wsrgate/conformance/rig"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -182,4 +183,39 @@ func TestAddressingGivesCorrelation(t *testing.T) {
 		g.expect(200, `"correlation_id":"`+want+`"`, "POST /api/v1/queues/inbox/receive", "")
 	}
 	g.expect(404, ">urn:request</wsa:RelatesTo>", "POST /services/HRMReceiver/nowhere", envelope(addressed("urn:op", ""), "<a/>"))
+}
+
+// TestTransferCarriesOnWhenThePeerForgets replaces the peer with an empty one, after it has taken a message whose answer is lost.
+func TestTransferCarriesOnWhenThePeerForgets(t *testing.T) {
+	for _, protocol := range []string{"ws-rm", "ws-rm-2005"} {
+		first, second := run(t, inbox), run(t, inbox)
+		var peer atomic.Pointer[running]
+		peer.Store(first)
+		var messages atomic.Int32
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			status, answer, _ := peer.Load().try(postInbox, string(body), "Content-Type", r.Header.Get("Content-Type"))
+			if strings.Contains(string(body), "</n>") && messages.Add(1) == 2 {
+				peer.Store(second)
+				status, answer = http.StatusBadGateway, ""
+			}
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, answer)
+		}))
+		t.Cleanup(front.Close)
+		g := run(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s, qos: in_order}, retry: {first: 10ms}}}", front.URL, protocol))
+		for n := 1; n <= 3; n++ {
+			g.expect(201, "", "POST /api/v1/queues/out/messages", fmt.Sprintf(`{"id": "ID:%d", "text": "<n>%[1]d</n>"}`, n))
+		}
+		rig.Check(t, g.AwaitDepth("out", 0))
+		first.holds("inbox", "1 2")
+		second.holds("inbox", "2 3")
+		if got := second.expect(200, `"id":"ID:2"`, "GET /api/v1/queues/inbox/messages", ""); strings.Contains(got, "correlation_id") || strings.Contains(got, "action") {
+			t.Errorf("the messages were changed on the way: %s", got)
+		}
+		g.expect(200, `"repeated"`, "GET /api/v1/history?id=ID:2", "")
+		if warnings := g.logs.FilterMessageSnippet("may see it twice").All(); len(warnings) != 1 || warnings[0].ContextMap()["id"] != "ID:2" {
+			t.Errorf("the warnings are %v", warnings)
+		}
+	}
 }

@@ -36,6 +36,9 @@ func (s *storedSender) Code(c *codec.Coder) {
 		codec.Uint(c, &g.Next)
 		c.Bool(&g.Closed)
 		codec.List(c, &g.Flights, codeFlight)
+		if codec.Uint(c, &g.Protocol); g.Protocol.IsRM() {
+			codeOutSequence(&g.OutSequence, c)
+		}
 	})
 }
 
@@ -96,8 +99,10 @@ type Transmission struct {
 
 // Orders are what a step leaves its caller to do.
 type Orders struct {
-	Sends []Transmission
-	Poll  wsr.PollRequest
+	Sends    []Transmission
+	Controls []wsr.Control
+	Poll     wsr.PollRequest
+	Asks     []wsr.Control
 	// Wake is the latest time for the next step: zero for none.
 	Wake time.Time
 	// Full means that a new message alone is no reason for a step.
@@ -169,7 +174,8 @@ func (t *Transfer) step(q *queueTx, p *plan, news News) Orders {
 				orders.Sends = append(orders.Sends, Transmission{send, q.delivery(Position(send.Ref), r)})
 			}
 		}
-		if orders.Poll = e.Poll; orders.Wake.IsZero() || !e.Wake.IsZero() && e.Wake.Before(orders.Wake) {
+		orders.Controls, orders.Poll, orders.Asks = e.Controls, e.Poll, e.Asks
+		if orders.Wake.IsZero() || !e.Wake.IsZero() && e.Wake.Before(orders.Wake) {
 			orders.Wake = e.Wake
 		}
 	}
@@ -211,9 +217,10 @@ func (q *queueTx) settleTransfer(e *wsr.Effects) {
 			q.kill(Position(f.Ref), r, Death{Reason: TransferFailed, Detail: detail, PeerMayHave: f.PeerMayHave})
 		}
 	}
+	repeats := q.reportRepeats(e.Repeats)
 	for _, ref := range e.Returned {
 		if r, found := q.get(Position(ref)); found {
-			(&Lease{Record: r, queue: q, at: Position(ref)}).Release(Rollback{Free: true})
+			(&Lease{Record: r, queue: q, at: Position(ref)}).Release(Rollback{Event: repeats[ref], Free: true})
 		}
 	}
 }

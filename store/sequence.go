@@ -10,8 +10,11 @@ import (
 	"wsrgate/wsr"
 )
 
-// Stranded is the event of a message that was delivered past a gap, because its sequence ended.
-const Stranded EventKind = "stranded"
+// The events that only WS-RM has.
+const (
+	Stranded EventKind = "stranded" // it was delivered past a gap, because its sequence ended
+	Repeated EventKind = "repeated" // it goes again in a new sequence, and the peer may see it twice
+)
 
 // Unreadable is for a message of a sequence that breaks a rule or a limit. It is
 // taken all the same: refused, it would be resent for ever, and hold up all behind it.
@@ -39,6 +42,40 @@ func codeSequence(s *wsr.Sequence, c *codec.Coder) {
 		codec.Uint(c, &s.Responses)
 		c.Bool(&s.Terminated)
 	}
+}
+
+func codeOutSequence(s *wsr.OutSequence, c *codec.Coder) {
+	codec.String(c, &s.Sequence)
+	c.Bool(&s.Discards)
+	codec.String(c, &s.Lost)
+	codec.Uint(c, &s.Verb)
+	codec.Int(c, &s.Attempts)
+	c.Time(&s.Due)
+	codec.String(c, &s.Error)
+	c.Bool(&s.Heard)
+	c.Bool(&s.Answers)
+	codec.Int(c, &s.Silences)
+	c.Time(&s.Idle)
+}
+
+// reportRepeats logs each message that a peer may see twice, and returns their events by Ref.
+func (q *queueTx) reportRepeats(repeats []wsr.Repeat) (events map[uint64]Event) {
+	for _, repeat := range repeats {
+		r, found := q.get(Position(repeat.Ref))
+		if !found {
+			continue
+		}
+		if events == nil {
+			events = map[uint64]Event{}
+		}
+		id, detail := r.ID, fmt.Sprintf("it was sent as %s with no acknowledgement, and %s; the peer may see it twice", repeat.MessageID, repeat.Why)
+		events[repeat.Ref] = Event{Kind: Repeated, Detail: detail}
+		q.tx.kv.After(func() {
+			q.tx.store.log.Warn("a message goes again in a new sequence, and the peer may see it twice",
+				zap.String("queue", q.name), zap.String("id", id), zap.String("detail", detail))
+		})
+	}
+	return events
 }
 
 // CreateSequence opens a sequence under an id that has never been used. A refusal is a *wsr.Fault.

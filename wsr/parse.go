@@ -190,7 +190,7 @@ func ParsePollRequest(block *soap.Element) (p PollRequest, fault *Fault) {
 			p.Refs[i].Ranges.Add(everyNumber)
 		}
 		for e := range c.Children() {
-			r, ok := readRange(e)
+			r, ok := readRange(e, "from", "to")
 			if count++; !ok || !e.Is(Namespace, "SequenceNumRange") {
 				return PollRequest{Refs: []Ref{ref}}, Faultf(InvalidMessageID, "the range from=%.30q to=%.30q is not valid", e.Attr("from"), e.Attr("to"))
 			}
@@ -213,9 +213,9 @@ func ParsePollRequest(block *soap.Element) (p PollRequest, fault *Fault) {
 
 var everyNumber = Range{0, 1<<64 - 1}
 
-func readRange(e *soap.Element) (Range, bool) {
-	from, okFrom := ParseNumber(e.Attr("from"))
-	to, okTo := ParseNumber(e.Attr("to"))
+func readRange(e *soap.Element, lower, upper string) (Range, bool) {
+	from, okFrom := ParseNumber(e.Attr(lower))
+	to, okTo := ParseNumber(e.Attr(upper))
 	return Range{from, to}, okFrom && okTo && from <= to
 }
 
@@ -238,7 +238,7 @@ func appendReplies(replies []Reply, block *soap.Element) []Reply {
 			replies = append(replies, Reply{Group: group, Fault: readFaultCode(c)})
 		case c.Is(Namespace, "SequenceReplies") && !c.HasAttr("fault"):
 			for e := range c.Children() {
-				if r, ok := readRange(e); ok && e.Is(Namespace, "ReplyRange") {
+				if r, ok := readRange(e, "from", "to"); ok && e.Is(Namespace, "ReplyRange") {
 					replies = append(replies, Reply{Group: group, Numbered: true, Range: r, Fault: readFaultCode(e)})
 				}
 			}

@@ -16,7 +16,8 @@ type Terms struct {
 	Acks    string // our address for callbacks, to which a group's Secret is added
 	Version soap.Version
 	// Attach sends every payload as an attachment, under an empty Body.
-	Attach bool
+	Attach   bool
+	Protocol Protocol
 }
 
 // A Policy is how a Sender works.
@@ -34,7 +35,7 @@ type Policy struct {
 
 // A Sender is the sending side of one transfer queue. The zero Sender has sent nothing.
 type Sender struct {
-	// Groups are oldest first. Only the last can be open, and a closed one stays while it has flights.
+	// Groups are oldest first. Only the last can be open, and a closed one stays while it has flights or a sequence.
 	Groups []OutGroup
 }
 
@@ -47,6 +48,8 @@ type OutGroup struct {
 	Next    uint64
 	Closed  bool
 	Flights []Flight // by number
+
+	OutSequence // zero unless the group is one
 }
 
 // A Flight is a message that has its number, and has been neither acknowledged nor reported as failed.
@@ -88,7 +91,11 @@ func (s *Sender) Admit(p *Policy, ref uint64, now time.Time) {
 	now = now.UTC().Truncate(time.Millisecond)
 	if n := len(s.Groups); n == 0 || s.Groups[n-1].Closed {
 		id, secret := p.NewGroup()
-		s.Groups = append(s.Groups, OutGroup{ID: id, Secret: secret, Terms: p.Terms, Expiry: now.Add(p.GroupLifetime)})
+		g := OutGroup{ID: id, Secret: secret, Terms: p.Terms, Expiry: now.Add(p.GroupLifetime), Next: p.Protocol.First()}
+		if p.Protocol.IsRM() {
+			g.begin(Create)
+		}
+		s.Groups = append(s.Groups, g)
 	}
 	g := &s.Groups[len(s.Groups)-1]
 	g.Flights = append(g.Flights, Flight{Ref: ref, Number: g.Next, Expiry: earlier(now.Add(p.Expiry), g.Expiry)})
@@ -142,6 +149,7 @@ type Exchange struct {
 	// Refused means that the peer certainly did not take this copy, and gave no final fault.
 	Refused bool
 	Error   string
+	Word
 }
 
 // Finish takes the end of an exchange, and sets the time of the next.
@@ -150,8 +158,11 @@ func (s *Sender) Finish(p *Policy, e Exchange, now time.Time) {
 	if g == nil {
 		return
 	}
+	if g.Protocol.IsRM() {
+		g.hear(p, &e, now)
+	}
 	i := slices.IndexFunc(g.Flights, func(f Flight) bool { return f.Number == e.Number })
-	if i < 0 {
+	if i < 0 || e.Verb != 0 {
 		return
 	}
 	f := &g.Flights[i]
@@ -163,7 +174,9 @@ func (s *Sender) Finish(p *Policy, e Exchange, now time.Time) {
 
 // Resume makes every flight due, after a restart has ended their exchanges.
 func (s *Sender) Resume() {
-	for _, g := range s.Groups {
+	for k := range s.Groups {
+		g := &s.Groups[k]
+		g.Due = time.Time{}
 		for i := range g.Flights {
 			g.Flights[i].Sending, g.Flights[i].Due = false, time.Time{}
 		}

@@ -1,6 +1,7 @@
 package wsr
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -9,11 +10,16 @@ import (
 type Effects struct {
 	Acked  []uint64  // the peer has these: remove them
 	Failed []Failure // report these to the producer
-	// Returned have lost their number, and the peer certainly lacks them: admit them again, in order.
+	// Returned have lost their number, and but for Repeats the peer certainly lacks them: admit them again, in order.
 	Returned []uint64
+	// Repeats are those of Returned that a WS-RM peer may have after all.
+	Repeats  []Repeat
 	Sends    []Send
+	Controls []Control
 	// Poll asks about the messages that were sent under the Poll pattern. It may be sent at any time.
 	Poll PollRequest
+	// Asks do the same for sequences.
+	Asks []Control
 	// Wake is when time alone gives Step more to do: zero for never.
 	Wake time.Time
 }
@@ -22,7 +28,8 @@ type Effects struct {
 type Send struct {
 	Ref uint64
 	Terms
-	Request Request
+	Request  Request
+	Sequence string
 }
 
 // A Failure is a message that we have given up on.
@@ -49,7 +56,7 @@ func (s *Sender) Settle(p *Policy, now time.Time, e *Effects) {
 	for i := range s.Groups {
 		s.Groups[i].settle(p, now, e)
 	}
-	s.Groups = slices.DeleteFunc(s.Groups, func(g OutGroup) bool { return g.Closed && len(g.Flights) == 0 })
+	s.Groups = slices.DeleteFunc(s.Groups, func(g OutGroup) bool { return g.Closed && len(g.Flights) == 0 && g.Sequence == "" })
 }
 
 func (f *Flight) failed(now time.Time) bool { return f.Fault != "" || now.After(f.Expiry) }
@@ -79,19 +86,25 @@ func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
 		}
 	}
 	switch {
+	case g.Protocol.IsRM():
+		g.settleSequence(p, now, e)
 	case g.Terms != p.Terms && !slices.ContainsFunc(g.Flights, func(f Flight) bool { return f.Unknown > 0 || f.failed(now) }):
 		g.Closed = true
 		g.giveUp(e, func(*Flight) bool { return false })
 	case g.Ordered:
 		g.settleOrdered(now, e)
 	default:
-		g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
-			if f.failed(now) {
-				g.fail(&f, e)
-			}
-			return f.failed(now)
-		})
+		g.dropFailed(now, e)
 	}
+}
+
+func (g *OutGroup) dropFailed(now time.Time, e *Effects) {
+	g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
+		if f.failed(now) {
+			g.fail(&f, e)
+		}
+		return f.failed(now)
+	})
 }
 
 // settleOrdered works from the front. Once the peer certainly lacks a message
@@ -129,17 +142,18 @@ func (g *OutGroup) giveUp(e *Effects, guilty func(*Flight) bool) {
 
 func (g *OutGroup) fail(f *Flight, e *Effects) {
 	e.Failed = append(e.Failed, Failure{
-		Ref: f.Ref, MessageID: MessageID{g.ID, true, f.Number}, Fault: f.Fault, Error: f.Error, PeerMayHave: f.peerMayHave(),
+		Ref: f.Ref, MessageID: g.name(f.Number), Fault: f.Fault, Error: cmp.Or(f.Error, g.Error), PeerMayHave: f.peerMayHave(),
 	})
 }
 
 func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 	var unanswered Ranges
-	blocked := false // by an earlier message of an ordered group that has failed
+	// Blocked by a sequence that is not open, or by an earlier message: one that has failed in an ordered group, or any if the peer Discards.
+	blocked := g.Protocol.IsRM() && !g.control(p, now, e)
 	for i := range g.Flights {
 		f := &g.Flights[i]
-		if blocked = blocked || g.Ordered && f.failed(now); blocked {
-			if f.Sending && now.Before(f.Due) {
+		if blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0; blocked {
+			if (f.Sending || g.Lost != "") && now.Before(f.Due) {
 				e.Wake = earlier(e.Wake, f.Due)
 			}
 			continue
@@ -150,7 +164,7 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 		if !now.Before(f.Due) {
 			// Counted before it leaves: after a crash, nobody knows whether it did.
 			f.Attempts, f.Unknown, f.Sending, f.Due = f.Attempts+1, f.Unknown+1, true, now.Add(p.Timeout)
-			e.Sends = append(e.Sends, Send{Ref: f.Ref, Terms: g.Terms, Request: g.request(f)})
+			e.Sends = append(e.Sends, Send{Ref: f.Ref, Terms: g.Terms, Request: g.request(f), Sequence: g.Sequence})
 		}
 		e.Wake = earlier(e.Wake, earlier(f.Due, f.Expiry.Add(time.Millisecond)))
 	}
@@ -162,7 +176,7 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 func (g *OutGroup) request(f *Flight) Request {
 	r := Request{
 		MessageID: MessageID{g.ID, true, f.Number}, Timer: Timer{Expiry: g.Expiry}, Expiry: f.Expiry,
-		Pattern: g.Pattern, Flags: AckRequested | DuplicateElimination,
+		Protocol: g.Protocol, Pattern: g.Pattern, Flags: AckRequested | DuplicateElimination,
 	}
 	if g.Ordered {
 		r.Flags |= MessageOrder

@@ -11,7 +11,7 @@ import (
 )
 
 type groupsCmd struct {
-	List     groupsListCmd     `cmd:"" default:"withargs" help:"List the groups that peers send to us, with their gaps."`
+	List     groupsListCmd     `cmd:"" default:"withargs" help:"List the groups and WS-RM sequences that peers send to us, with their gaps."`
 	Skip     groupsSkipCmd     `cmd:"" help:"Give up on a group's first gap, and deliver what waits behind it."`
 	Outgoing groupsOutgoingCmd `cmd:"" help:"List the groups that we send to peers."`
 }
@@ -26,20 +26,20 @@ func ranges(list []string) string { return brief(strings.Join(list, ", ")) }
 
 func (c *groupsListCmd) Run(ctx context.Context, out io.Writer) error {
 	return show(ctx, &c.remote, out, "/groups", map[string]string{"gaps": fmt.Sprint(c.Gaps), "limit": fmt.Sprint(c.Limit)}, func(list admin.Groups) string {
-		return tabulate(list.Groups, "No groups.", "group,owner,destination,delivered,missing,held,skipped,idle#,state", func(g admin.Group) []string {
+		return tabulate(list.Groups, "No groups.", "group,protocol,owner,destination,delivered,missing,held,skipped,idle#,state", func(g admin.Group) []string {
 			state := "open"
 			if g.Closed != "" {
 				state = "closed: " + g.Closed
 			} else if g.Waiting > 0 {
 				state = "waiting"
 			}
-			return []string{g.ID, g.User, g.Destination, ranges(g.Delivered), ranges(g.Missing), ranges(g.Held), ranges(g.Skipped), age(g.Active), state}
+			return []string{g.ID, g.Protocol, g.User, g.Destination, ranges(g.Delivered), ranges(g.Missing), ranges(g.Held), ranges(g.Skipped), age(g.Active), state}
 		})
 	})
 }
 
 type groupsSkipCmd struct {
-	Group   string `arg:"" help:"The groupId."`
+	Group   string `arg:"" help:"The groupId, or a sequence's identifier."`
 	Missing string `arg:"" help:"The whole of the first gap, as it is listed: 7 or 7-9."`
 	Owner   string `placeholder:"NAME" help:"The user who sends the group, on a gateway that has users."`
 	remote

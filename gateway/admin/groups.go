@@ -55,10 +55,11 @@ type (
 	}
 	// A Transfer is a transfer queue with the groups that it sends.
 	Transfer struct {
-		Queue  string     `json:"queue"`
-		Peer   string     `json:"peer"`
-		QoS    string     `json:"qos"`
-		Groups []OutGroup `json:"groups"`
+		Queue    string     `json:"queue"`
+		Peer     string     `json:"peer"`
+		Protocol string     `json:"protocol"`
+		QoS      string     `json:"qos"`
+		Groups   []OutGroup `json:"groups"`
 	}
 	// An OutGroup is one that we send. Attempts and Error are those of the first message that is failing.
 	OutGroup struct {
@@ -143,10 +144,13 @@ func (a *API) transfers() (list Transfers, err error) {
 
 func (a *API) transfer(queue string, settings *config.Transfer) (Transfer, error) {
 	peer, _, _ := strings.Cut(settings.URL, "?") // a query may hold a key
-	t := Transfer{Queue: queue, Peer: peer, QoS: settings.QoS}
+	t := Transfer{Queue: queue, Peer: peer, Protocol: settings.Protocol.Value.String(), QoS: settings.QoS}
 	sender, err := a.store.Sender(queue)
 	for _, g := range sender.Groups {
-		out := OutGroup{ID: g.ID, Numbered: g.Next, Expires: api.Millis{Time: g.Expiry}, Closed: g.Closed}
+		out := OutGroup{ID: cmp.Or(g.Sequence, g.ID), Numbered: g.Next - g.Protocol.First(), Expires: api.Millis{Time: g.Expiry}, Closed: g.Closed}
+		if g.Error != "" {
+			out.Attempts, out.Error = g.Attempts, g.Verb.String()+": "+g.Error
+		}
 		var open wsr.Ranges
 		for _, f := range g.Flights {
 			if open.Add(wsr.Range{From: f.Number, To: f.Number}); out.Error == "" && f.Error != "" {

@@ -78,6 +78,7 @@ type Remote struct {
 // Transfer makes a queue a transfer queue.
 type Transfer struct {
 	Remote        `yaml:",inline"`
+	Protocol      Protocol `yaml:"protocol"`
 	QoS           string   `yaml:"qos"`
 	ReplyPattern  Pattern  `yaml:"reply_pattern"`
 	SOAP          Version  `yaml:"soap"`
@@ -88,6 +89,8 @@ type Transfer struct {
 	GroupLifetime Duration `yaml:"group_lifetime"`
 	// Peer is the user as whom the peer sends to us. Only its piggybacked replies count.
 	Peer string `yaml:"peer"`
+	// Action is the wsa:Action of a WS-RM message that has none of its own.
+	Action string `yaml:"action"`
 }
 
 // The values of Queue.Take, Transfer.QoS and Transfer.Form. The first of each pair is the default.
@@ -132,5 +135,11 @@ type Version struct {
 	IsSet bool
 }
 
-// A Pattern is a reply pattern.
-type Pattern struct{ Value wsr.Pattern }
+// A Pattern is a reply pattern, and whether the file gave one.
+type Pattern struct {
+	Value wsr.Pattern
+	IsSet bool
+}
+
+// A Protocol is the one that a transfer speaks.
+type Protocol struct{ Value wsr.Protocol }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"net/url"
 	"time"
 
 	"wsrgate/store"
@@ -93,6 +94,7 @@ func (c *checker) checkTransfer(p place, t *Transfer) {
 	c.checkRemote(p, &t.Remote)
 	c.oneOf(p.at("qos"), &t.QoS, ExactlyOnce, InOrder)
 	c.oneOf(p.at("form"), &t.Form, FormBody, FormAttachment)
+	c.checkProtocol(p, t)
 	c.positive(p.at("window"), &t.Window, defaultWindow, 1024)
 	t.Timeout = cmp.Or(t.Timeout, Duration(defaultTimeout))
 	if t.Expiry == 0 && t.GroupLifetime > 0 {
@@ -104,6 +106,29 @@ func (c *checker) checkTransfer(p place, t *Transfer) {
 	}
 	if _, known := c.Users[t.Peer]; t.Peer != "" && !known {
 		c.failf(p.at("peer"), "there is no user %q", t.Peer)
+	}
+}
+
+func (c *checker) checkProtocol(p place, t *Transfer) {
+	protocol := t.Protocol.Value
+	if !protocol.IsRM() {
+		if t.Action != "" {
+			c.failf(p.at("action"), "it is for the protocols ws-rm and ws-rm-2005 only")
+		}
+		return
+	}
+	if t.ReplyPattern.IsSet {
+		c.failf(p.at("reply_pattern"), "%s has no reply patterns: acknowledgements come in the HTTP response", protocol)
+	}
+	if t.Peer != "" {
+		c.failf(p.at("peer"), "it is for ws-reliability only: with %s, acknowledgements come in the HTTP response", protocol)
+	}
+	if u, err := url.Parse(t.Action); t.Action != "" && (err != nil || !u.IsAbs()) {
+		c.failf(p.at("action"), "%q is not an absolute URI", t.Action)
+	}
+	// WS-RM cannot ask for order, so only one message at a time is sure to keep it.
+	if t.QoS == InOrder {
+		t.Window = cmp.Or(t.Window, 1)
 	}
 }
 

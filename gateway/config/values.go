@@ -80,7 +80,13 @@ func (v *Version) UnmarshalYAML(node ast.Node) error {
 }
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (p *Protocol) UnmarshalYAML(node ast.Node) error {
+	return scalar(node, func(text string) error { return p.Value.UnmarshalText([]byte(text)) })
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (p *Pattern) UnmarshalYAML(node ast.Node) error {
+	p.IsSet = true
 	return scalar(node, func(text string) error { return p.Value.UnmarshalText([]byte(text)) })
 }
 

@@ -50,7 +50,11 @@ func (s *Sender) send(ctx context.Context, t store.Transmission) {
 		header.Set("Traceparent", t.Trace)
 	}
 	answer, err := s.peer.Post(ctx, s.envelope(t), header)
-	s.report(judge(id, answer, err))
+	if t.Protocol.IsRM() {
+		s.report(s.judgeInSequence(&t, answer, err))
+	} else {
+		s.report(judge(id, answer, err))
+	}
 }
 
 // envelope is the same for every send of a message: it uses nothing that can change.
@@ -65,12 +69,16 @@ func (s *Sender) envelope(t store.Transmission) *soap.Message {
 		m.OrderKey = s.store.ID() + "/" + strconv.FormatUint(t.Group, 16)
 	}
 	out := wire.Write(m, t.Version, t.Attach)
-	out.Header = append(wsr.AppendRequest(nil, &t.Request), out.Header...)
+	if t.Protocol.IsRM() {
+		s.inSequence(out, &t.Send)
+	} else {
+		out.Header = append(wsr.AppendRequest(nil, &t.Request), out.Header...)
+	}
 	return out
 }
 
-// judge looks for replies whatever the status is: an Ack can come with a fault. A status alone is never an Ack.
-func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.Exchange) {
+// open returns the envelope of an answer, if it has one, or else how the exchange went wrong, if it did.
+func open(id wsr.MessageID, answer *soap.Answer, err error) (*soap.Envelope, wsr.Exchange) {
 	e := wsr.Exchange{MessageID: id}
 	if err != nil {
 		dial, _ := errors.AsType[*net.OpError](err)
@@ -82,6 +90,12 @@ func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.E
 		// With 5xx a proxy may have given up on a request that went through.
 		e.Error, e.Refused = err.Error(), answer.Status/100 == 3 || answer.Status/100 == 4 && answer.Status != http.StatusRequestTimeout
 	}
+	return env, e
+}
+
+// judge looks for replies whatever the status is: an Ack can come with a fault. A status alone is never an Ack.
+func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.Exchange) {
+	env, e := open(id, answer, err)
 	if env == nil {
 		return nil, e
 	}
@@ -101,23 +115,32 @@ func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.E
 	return replies, e
 }
 
+// A question is what a step wants to know of its unanswered messages, in either protocol.
+type question struct {
+	poll wsr.PollRequest
+	asks []wsr.Control
+}
+
 // pollLoop asks about the latest list of unanswered messages: soon after it changes, then less and less often.
-func (s *Sender) pollLoop(ctx context.Context, lists <-chan wsr.PollRequest) {
-	var poll wsr.PollRequest
+func (s *Sender) pollLoop(ctx context.Context, lists <-chan question) {
+	var q question
 	pace := store.Backoff{First: 10 * time.Millisecond, Max: 5 * time.Second}
 	var due <-chan time.Time
 	for fruitless := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case poll = <-lists:
-			if len(poll.Refs) == 0 {
+		case q = <-lists:
+			if len(q.poll.Refs)+len(q.asks) == 0 {
 				due, fruitless = nil, 0
 			} else if due == nil {
 				due = time.After(pace.First)
 			}
 		case <-due:
-			if fruitless++; s.poll(ctx, &poll) {
+			for _, ask := range q.asks {
+				s.control(ctx, ask) // its acknowledgement has the old numbers too, so it says nothing of progress
+			}
+			if fruitless++; len(q.poll.Refs) > 0 && s.poll(ctx, &q.poll) {
 				fruitless = 0
 			}
 			due = time.After(pace.After(fruitless))

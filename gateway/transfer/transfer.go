@@ -1,4 +1,4 @@
-// Package transfer sends a transfer queue's messages to its peer by WS-Reliability.
+// Package transfer sends a transfer queue's messages to its peer by WS-Reliability or WS-ReliableMessaging.
 //
 // The rules are wsr's and the state is the store's; this package only carries.
 // A message is sent after its group and number are durable, and whatever goes
@@ -6,6 +6,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"wsrgate/gateway/wire"
 	"wsrgate/soap"
 	"wsrgate/store"
+	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
 
@@ -30,6 +32,7 @@ type Sender struct {
 	policy   wsr.Policy
 	peer     *soap.Endpoint
 	timeout  time.Duration // of an exchange: a little less than the policy allows
+	action   string        // of a WS-RM message that has none of its own
 	log      *zap.Logger
 	// memory bounds the bodies being sent, since a window of large ones would not fit.
 	memory *semaphore.Weighted
@@ -48,7 +51,7 @@ func New(s *store.Store, queue string, q *config.Queue, baseURL string, log *zap
 	policy := wsr.Policy{
 		Terms: wsr.Terms{
 			Peer: t.URL, Ordered: t.QoS == config.InOrder, Pattern: t.ReplyPattern.Value,
-			Version: t.SOAP.Value, Attach: t.Form == config.FormAttachment,
+			Version: t.SOAP.Value, Attach: t.Form == config.FormAttachment, Protocol: t.Protocol.Value,
 		},
 		Window: t.Window, Expiry: t.Expiry.Std(), GroupLifetime: t.GroupLifetime.Std(), Timeout: t.Timeout.Std() + time.Second,
 		Backoff: q.Retry.Backoff().After,
@@ -62,7 +65,7 @@ func New(s *store.Store, queue string, q *config.Queue, baseURL string, log *zap
 	transfer, err := s.Transfer(queue, policy)
 	return &Sender{
 		store: s, queue: queue, transfer: transfer, policy: policy, peer: wire.Endpoint(t.Remote, t.Window+1), timeout: t.Timeout.Std(),
-		log: log.With(zap.String("queue", queue)), memory: semaphore.NewWeighted(memoryBudget), wake: make(chan struct{}, 1),
+		action: cmp.Or(t.Action, wsdl.PostAction), log: log.With(zap.String("queue", queue)), memory: semaphore.NewWeighted(memoryBudget), wake: make(chan struct{}, 1),
 	}, err
 }
 
@@ -70,7 +73,7 @@ func New(s *store.Store, queue string, q *config.Queue, baseURL string, log *zap
 func (s *Sender) Run(ctx context.Context) {
 	var exchanges sync.WaitGroup
 	heard, stop := s.transfer.Heard()
-	polls := make(chan wsr.PollRequest, 1)
+	polls := make(chan question, 1)
 	exchanges.Go(func() { s.pollLoop(ctx, polls) })
 	for ctx.Err() == nil {
 		changed := s.transfer.Changed()
@@ -83,11 +86,14 @@ func (s *Sender) Run(ctx context.Context) {
 		if len(orders.Sends) > 0 {
 			exchanges.Go(func() { s.sendAll(ctx, orders.Sends) })
 		}
+		for _, c := range orders.Controls {
+			exchanges.Go(func() { s.control(ctx, c) })
+		}
 		select {
 		case <-polls:
 		default:
 		}
-		polls <- orders.Poll
+		polls <- question{orders.Poll, orders.Asks}
 		if orders.Full {
 			changed = nil
 		}
@@ -124,6 +130,9 @@ func (s *Sender) report(replies []wsr.Reply, exchanges ...wsr.Exchange) {
 	s.mu.Lock()
 	s.news.Replies, s.news.Exchanges = append(s.news.Replies, replies...), append(s.news.Exchanges, exchanges...)
 	for _, e := range exchanges {
+		if e.Verb > wsr.Create {
+			continue // no message depends on it
+		}
 		// An outage is logged when it starts and when it ends, not for each message.
 		if was := s.failing; e.Error != "" && !was {
 			s.log.Warn("the peer did not take a message; it will be sent again", zap.Stringer("message", e.MessageID), zap.String("error", e.Error))

@@ -1,4 +1,4 @@
-// WS-Reliability groups, in and out.
+// WS-Reliability groups and WS-RM sequences, in and out.
 import { get, post } from "./api.js";
 import { action, badge, card, clipped, h, heading, queueLink, table } from "./dom.js";
 import { age, count, counted } from "./format.js";
@@ -27,7 +27,7 @@ function skip(group) {
 const name = (id) => h("span.mono.id", { title: id }, id);
 
 const incoming = (groups) => table(groups, "No peer has an open group.", [
-  ["Group", (g) => [name(g.id), h("small.quiet", null, g.ordered ? "in order" : "any order", g.user && ", from " + g.user, ", to " + g.destination)]],
+  ["Group", (g) => [name(g.id), h("small.quiet", null, g.protocol !== "ws-reliability" && g.protocol + ", ", g.ordered ? "in order" : "any order", g.user && ", from " + g.user, ", to " + g.destination)]],
   ["State", (g) => g.closed ? h("span", { title: g.closed }, badge("closed")) : g.waiting ? badge("gap", count(g.waiting) + " held") : badge("open")],
   ["Sequence", strip, "rest"],
   ["Missing", (g) => few(g.missing)],
