@@ -185,6 +185,20 @@ func TestAddressingGivesCorrelation(t *testing.T) {
 	g.expect(404, ">urn:request</wsa:RelatesTo>", "POST /services/HRMReceiver/nowhere", envelope(addressed("urn:op", ""), "<a/>"))
 }
 
+func TestAPayloadThatLooksLikeTheProtocolIsCarried(t *testing.T) {
+	peer := run(t, inbox)
+	for _, protocol := range []string{"ws-reliability", "ws-rm"} {
+		g := run(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s}}}", peer.Client.URL+rig.ReceiverPath("inbox"), protocol))
+		for _, text := range []string{string(wsr.RM11.Naming("TerminateSequence", "urn:x")), `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`} {
+			rig.Must(g.Send("out", rig.Message{Text: text}))(t)
+			got := rig.Must(peer.Receive("inbox", rig.Take{Wait: "30s"}))(t)
+			if rig.Check(t, peer.Ack("inbox", got...)); len(got) != 1 || got[0].Text != text {
+				t.Errorf("by %s, %s became %+v", protocol, text, got)
+			}
+		}
+	}
+}
+
 // TestTransferCarriesOnWhenThePeerForgets replaces the peer with an empty one, after it has taken a message whose answer is lost.
 func TestTransferCarriesOnWhenThePeerForgets(t *testing.T) {
 	for _, protocol := range []string{"ws-rm", "ws-rm-2005"} {

@@ -104,19 +104,21 @@ func (a *Addressing) Answer(action string) *Addressing {
 	return &Addressing{Namespace: a.Namespace, Action: action, RelatesTo: a.MessageID, To: a.ReplyTo}
 }
 
-// Fault returns the headers of a fault about this message, which goes back in its exchange. Of nil, it is nil.
+// InExchange is Answer for what goes back in the HTTP response, wherever ReplyTo points.
+func (a *Addressing) InExchange(action string) *Addressing {
+	answer := a.Answer(action)
+	if answer != nil && !answer.To.IsAnonymous() {
+		answer.To = Reference{}
+	}
+	return answer
+}
+
+// Fault is InExchange for a SOAP fault.
 func (a *Addressing) Fault() *Addressing {
-	if a == nil {
-		return nil
+	if a != nil && a.Namespace == Addressing2004 {
+		return a.InExchange(Addressing2004 + "/fault")
 	}
-	fault := &Addressing{Namespace: a.Namespace, Action: a.Namespace + "/fault", RelatesTo: a.MessageID}
-	if a.Namespace == Addressing10 {
-		fault.Action = a.Namespace + "/soap/fault"
-	}
-	if a.ReplyTo.IsAnonymous() {
-		fault.To = a.ReplyTo
-	}
-	return fault
+	return a.InExchange(Addressing10 + "/soap/fault")
 }
 
 // Append appends the header blocks: none for nil. A message that has an id, and answers none, also says where its answer goes.

@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/engine"
 	"wsrgate/store/engine/pebble"
@@ -38,7 +40,7 @@ func openFixture(t *testing.T, dir string, now time.Time) *fixture {
 	f.backend, err = pebble.Open(dir, pebble.Options{Reserve: 1})
 	f.check(err)
 	f.Store, err = store.Open(f.backend, store.Options{Now: func() time.Time { return now }, Layout: store.Layout{
-		Queues:    map[string]store.QueueOptions{"in": {}, "work": {}, "out": {Transfer: true}, "left": {}, "right": {}, "dead": {}},
+		Queues:    map[string]store.QueueOptions{"in": {}, "work": {}, "out": {Transfer: true}, "onward": {Transfer: true}, "sequenced": {}, "left": {}, "right": {}, "dead": {}},
 		Topics:    map[string][]store.Subscription{"news": {{Queue: "left"}, {Queue: "right"}}},
 		DeadQueue: "dead", History: 24 * time.Hour,
 	}})
@@ -108,16 +110,35 @@ func (f *fixture) work() *store.Delivery {
 	return taken[0]
 }
 
-func (f *fixture) transfer() (sent []string) {
-	transfer, err := f.Transfer("out", wsr.Policy{
-		Terms: wsr.Terms{Ordered: true}, Window: 8, Expiry: time.Hour, GroupLifetime: 24 * time.Hour, Timeout: time.Minute,
+// sequenced has a message of a WS-RM sequence arrive.
+func (f *fixture) sequenced(number uint64, name string, want wsr.Action) *wsr.Standing {
+	got, err := f.Arrive(store.Arrival{User: "ann", Destination: "sequenced", Draft: f.draft(name), Request: &wsr.Request{
+		MessageID: wsr.MessageID{Group: "urn:sequence", Numbered: true, Number: number}, Protocol: wsr.RM11,
+		Flags: wsr.AckRequested | wsr.DuplicateElimination | wsr.MessageOrder,
+	}})
+	f.check(err)
+	f.same(name, got.Action, want)
+	return got.Standing
+}
+
+func (f *fixture) respond(request, want uint64) {
+	got, err := f.NumberResponse("ann", wsr.MessageID{Group: "urn:sequence", Number: request})
+	f.check(err)
+	f.same("the response's number", got, want)
+}
+
+var fixtureSequence = wsr.Sequence{Protocol: wsr.RM11, AcksTo: soap.Reference{Address: "http://127.0.0.1/acks", Parameters: "<p/>"}, Offer: "urn:offer"}
+
+func (f *fixture) transfer(queue string, p wsr.Protocol, heard ...wsr.Exchange) (sent []string) {
+	transfer, err := f.Transfer(queue, wsr.Policy{
+		Terms: wsr.Terms{Ordered: true, Protocol: p}, Window: 8, Expiry: time.Hour, GroupLifetime: 24 * time.Hour, Timeout: time.Minute,
 		Backoff: func(int) time.Duration { return 0 }, NewGroup: func() (string, string) { return f.now.Format("ours-1504"), "secret" },
 	})
 	f.check(err)
-	orders, err := transfer.Step(f.t.Context(), store.News{})
+	orders, err := transfer.Step(f.t.Context(), store.News{Exchanges: heard})
 	f.check(err)
 	for _, s := range orders.Sends {
-		sent = append(sent, fmt.Sprint(s.ID, " ", s.Request.MessageID))
+		sent = append(sent, strings.TrimSpace(fmt.Sprint(s.ID, " ", s.Request.MessageID, " ", s.Sequence)))
 	}
 	return sent
 }
@@ -139,11 +160,17 @@ func TestWriteFixture(t *testing.T) {
 	f := openFixture(t, dir, fixtureWritten)
 	f.arrive(0, "first", wsr.Deliver)
 	f.arrive(2, "held", wsr.Hold)
-	for _, send := range [][2]string{{"news", "map"}, {"out", "sent"}, {"work", "poison"}, {"work", "large"}} {
+	for _, send := range [][2]string{{"news", "map"}, {"out", "sent"}, {"onward", "sent"}, {"work", "poison"}, {"work", "large"}} {
 		_, err := f.Send(send[0], f.draft(send[1]))
 		f.check(err)
 	}
-	f.transfer()
+	f.transfer("out", wsr.Reliability)
+	f.transfer("onward", wsr.RM11)
+	f.transfer("onward", wsr.RM11, wsr.Exchange{MessageID: wsr.MessageID{Group: "ours-0000"}, Word: wsr.Word{Verb: wsr.Create, Created: "urn:theirs"}})
+	f.check(f.CreateSequence(store.Route{User: "ann", Destination: "sequenced"}, "urn:sequence", fixtureSequence, 0))
+	f.sequenced(1, "first", wsr.Deliver)
+	f.sequenced(3, "held", wsr.Hold)
+	f.respond(1, 1)
 	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) { l.Kill(store.Death{Reason: store.MaxDeliveries}) }))
 	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) {
 		l.Journal(store.Step{Name: "invoke", Result: []byte("answer")}, store.Event{Kind: store.Stepped})
@@ -189,7 +216,14 @@ func (f *fixture) verify() {
 	f.arrive(0, "first", wsr.Duplicate)
 	f.arrive(1, "second", wsr.Deliver)
 	f.holds("in", "first", "second", "held")
-	f.same("the resend", f.transfer(), []string{"ID:sent ours-0000 #0"})
+	f.same("the resend", f.transfer("out", wsr.Reliability), []string{"ID:sent ours-0000 #0"})
+	f.same("the resend by WS-RM", f.transfer("onward", wsr.RM11), []string{"ID:sent ours-0000 #1 urn:theirs"})
+	sequence := fixtureSequence
+	sequence.Responses = 1
+	f.same("the sequence", f.sequenced(2, "second", wsr.Deliver), &wsr.Standing{ID: "urn:sequence", Sequence: sequence, Received: wsr.Ranges{{From: 1, To: 3}}})
+	f.holds("sequenced", "first", "second", "held")
+	f.respond(2, 2)
+	f.respond(1, 1)
 	_, err := f.Purge(f.t.Context(), "left", nil, "")
 	f.check(err)
 	f.holds("right", "map")

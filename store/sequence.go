@@ -48,6 +48,8 @@ func codeOutSequence(s *wsr.OutSequence, c *codec.Coder) {
 	codec.String(c, &s.Sequence)
 	c.Bool(&s.Discards)
 	codec.String(c, &s.Lost)
+	c.Bool(&s.Gap)
+	c.Bool(&s.Final)
 	codec.Uint(c, &s.Verb)
 	codec.Int(c, &s.Attempts)
 	c.Time(&s.Due)
@@ -68,7 +70,7 @@ func (q *queueTx) reportRepeats(repeats []wsr.Repeat) (events map[uint64]Event) 
 		if events == nil {
 			events = map[uint64]Event{}
 		}
-		id, detail := r.ID, fmt.Sprintf("it was sent as %s with no acknowledgement, and %s; the peer may see it twice", repeat.MessageID, repeat.Why)
+		id, detail := r.ID, fmt.Sprintf("it was sent as %s, and %s before it was known to be delivered; the peer may see it twice", repeat.MessageID, repeat.Why)
 		events[repeat.Ref] = Event{Kind: Repeated, Detail: detail}
 		q.tx.kv.After(func() {
 			q.tx.store.log.Warn("a message goes again in a new sequence, and the peer may see it twice",

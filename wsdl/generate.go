@@ -20,8 +20,9 @@ const (
 
 // The actions of a queue's receiving endpoint under WS-Addressing. They say nothing of a message, so they are not stored with it.
 const (
-	// SubmitAction, with Request or Response after it, is what clients derive from Receiver's WSDL.
+	// SubmitAction and PollAction, with Request or Response after them, are what clients derive from Receiver's WSDL.
 	SubmitAction = ReceiverNamespace + ":HRMReceiver:submit"
+	PollAction   = ReceiverNamespace + ":HRMReceiver:poll"
 	// PostAction is that of a one-way message.
 	PostAction = ReceiverNamespace + ":post"
 )

@@ -62,3 +62,30 @@ func FuzzHeaders(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSignal holds that any WS-RM envelope can be read from either side, and answered in well-formed XML.
+func FuzzSignal(f *testing.F) {
+	for _, p := range []wsr.Protocol{wsr.RM11, wsr.RM10} {
+		for verb := wsr.Create; verb <= wsr.Terminate; verb++ {
+			m, _ := (&wsr.Control{Verb: verb, Terms: wsr.Terms{Protocol: p}, Sequence: "urn:s", Last: 3}).Message("")
+			f.Add(m.Header, m.Body)
+		}
+		m, _ := p.FaultMessage(wsr.Faultf(wsr.UnknownSequence, "gone"), "urn:s", soap.V11)
+		f.Add((&wsr.Standing{ID: "urn:s", Sequence: wsr.Sequence{Protocol: p}, Received: wsr.Ranges{{From: 1, To: 2}}}).Append(m.Header), m.Body)
+	}
+	f.Fuzz(func(t *testing.T, header, body []byte) {
+		env, err := soap.Parse(soap.Build(soap.V11, header, body))
+		p := wsr.ProtocolOf(env, "")
+		if err != nil || !p.IsRM() {
+			return
+		}
+		for verb := range wsr.Terminate + 1 {
+			_, _, _ = (&wsr.Control{Verb: verb, Terms: wsr.Terms{Protocol: p}, Sequence: "urn:s"}).Hear(env)
+		}
+		s, _ := wsr.ParseSignal(p, env, "")
+		a := soap.Addressing{Namespace: soap.Addressing10, To: s.Sequence.AcksTo}
+		if _, err := soap.Parse(soap.Build(soap.V11, a.Append(nil), s.Created(s.ID, soap.Addressing10, s.Sequence.Offer))); err != nil {
+			t.Fatal(err)
+		}
+	})
+}

@@ -13,15 +13,17 @@ const maxAsks = 16
 
 // ProtocolOf returns the version of WS-RM that an envelope uses, or else Reliability. Action is its wsa:Action.
 func ProtocolOf(env *soap.Envelope, action string) Protocol {
+	// Under a WS-Reliability header, the Body and the action are only payload.
+	bare := env.Header(Namespace, "Request") == nil
 	for _, p := range [...]Protocol{RM11, RM10} {
 		space := p.Namespace()
-		if env.Root != nil && env.Root.In(space) || strings.HasPrefix(action, space) {
-			return p
-		}
 		for _, h := range env.Headers {
 			if h.In(space) {
 				return p
 			}
+		}
+		if bare && (env.Root != nil && env.Root.In(space) || strings.HasPrefix(action, space)) {
+			return p
 		}
 	}
 	return Reliability

@@ -74,24 +74,62 @@ func (a args) arrival() Arrival {
 	return arrival
 }
 
-func TestReceiverRules(t *testing.T) {
-	g, now := Group{ID: "g"}, epoch
-	datadriven.RunTest(t, "testdata/receiver", func(t *testing.T, d *datadriven.TestData) string {
+func (a args) protocol() (p Protocol) {
+	if err := p.UnmarshalText([]byte(a.text("protocol", "ws-reliability"))); err != nil {
+		a.Fatal(err)
+	}
+	return p
+}
+
+func (a args) verb() Verb {
+	return map[string]Verb{"create": Create, "ask": Ask, "close": Close, "terminate": Terminate}[a.text("verb", "")]
+}
+
+func TestReceiverRules(t *testing.T) { runReceiverScript(t, "testdata/receiver") }
+
+func TestDestinationRules(t *testing.T) { runReceiverScript(t, "testdata/destination") }
+
+func runReceiverScript(t *testing.T, path string) {
+	g, now, protocol := Group{ID: "g"}, epoch, Reliability
+	datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 		var out []string
 		note := func(what string, numbers Ranges) {
 			if len(numbers) > 0 {
 				out = append(out, fmt.Sprint(what, " ", numbers))
 			}
 		}
+		left := "abandoned"
+		if protocol.IsRM() {
+			left = "delivered past a gap"
+		}
+		answer := func(fault *Fault) {
+			if s := g.Standing(); fault != nil {
+				out = append(out, string(fault.Code))
+			} else {
+				out = append(out, fmt.Sprintf("ack %v final=%t", s.Received, s.Final))
+			}
+		}
 		switch a := (args{t, d}); d.Cmd {
 		case "new":
-			g, now = Group{ID: "g"}, epoch
+			if g, now, protocol = (Group{ID: "g"}), epoch, a.protocol(); protocol.IsRM() {
+				g = NewSequence("g", "inbox", Sequence{Protocol: protocol}, a.duration("expires", "0s"), now)
+			}
+		case "obey":
+			stranded, fault := g.Obey(a.verb(), protocol, a.text("to", "inbox"), now)
+			note(left, stranded)
+			answer(fault)
 		case "send":
-			v := g.Receive(a.arrival(), now)
+			arrival := a.arrival()
+			if protocol.IsRM() {
+				arrival.Request = &Request{MessageID: arrival.MessageID, Protocol: protocol, Last: arrival.Last, Flags: allFlags}
+			}
+			v := g.Receive(arrival, now)
 			out = append(out, []string{"refused", "delivered", "held", "duplicate", "still held"}[v.Action])
 			note("released", v.Released)
-			note("abandoned", v.Abandoned)
-			if v.Acknowledged() || v.Fault != nil {
+			note(left, v.Abandoned)
+			if protocol.IsRM() {
+				answer(v.Fault)
+			} else if v.Acknowledged() || v.Fault != nil {
 				out = append(out, describe(v.Reply))
 			}
 			if v.Forget {
@@ -99,7 +137,7 @@ func TestReceiverRules(t *testing.T) {
 			}
 		case "time":
 			now = epoch.Add(a.duration("is", ""))
-			if note("abandoned", g.Advance(now)); g.Removable(now) {
+			if note(left, g.Advance(now)); g.Removable(now) {
 				g, out = Group{ID: "g"}, append(out, "removed")
 			} else if g.Closed != "" {
 				out = append(out, "closed: "+g.Closed)
@@ -144,11 +182,21 @@ func (s *senderScript) step() string {
 	for _, f := range e.Failed {
 		out = append(out, fmt.Sprintf("failed %d: fault=%q peer-may-have=%t", f.Ref, f.Fault, f.PeerMayHave))
 	}
+	for _, r := range e.Repeats {
+		out = append(out, fmt.Sprintf("the peer may see %d twice: it was %s", r.Ref, r.MessageID))
+	}
 	if len(e.Returned) > 0 {
 		out = append(out, fmt.Sprint("returned ", e.Returned))
 	}
 	e = s.Step(&s.policy, s.now)
+	for _, c := range append(e.Controls, e.Asks...) {
+		out = append(out, fmt.Sprintf("%v for %s, last %d", c.Verb, c.Group, c.Last))
+	}
 	for _, send := range e.Sends {
+		if send.Protocol.IsRM() {
+			out = append(out, fmt.Sprintf("send %d as %s #%d", send.Ref, send.Sequence, send.Request.Number))
+			continue
+		}
 		out = append(out, fmt.Sprintf("send %d as %s, expires %v, group expires %v",
 			send.Ref, send.Request.MessageID, send.Request.Expiry.Sub(epoch), send.Request.Timer.Expiry.Sub(epoch)))
 	}
@@ -158,15 +206,19 @@ func (s *senderScript) step() string {
 	return strings.Join(append(out, fmt.Sprintf("%d waiting, %d groups kept", len(s.waiting), len(s.Groups))), "\n")
 }
 
-func TestSenderRules(t *testing.T) {
+func TestSenderRules(t *testing.T) { runSenderScript(t, "testdata/sender") }
+
+func TestSourceRules(t *testing.T) { runSenderScript(t, "testdata/source") }
+
+func runSenderScript(t *testing.T, path string) {
 	var s *senderScript
-	datadriven.RunTest(t, "testdata/sender", func(t *testing.T, d *datadriven.TestData) string {
+	datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 		a := args{t, d}
 		id := MessageID{a.text("group", "g1"), true, a.number("n")}
 		switch d.Cmd {
 		case "new":
 			s = &senderScript{now: epoch, policy: Policy{
-				Terms: Terms{Peer: "peer", Ordered: a.HasArg("ordered")}, Window: 3, Expiry: time.Hour, GroupLifetime: 2 * time.Hour,
+				Terms: Terms{Peer: "peer", Ordered: a.HasArg("ordered"), Protocol: a.protocol()}, Window: 3, Expiry: time.Hour, GroupLifetime: 2 * time.Hour,
 				Timeout: time.Minute, Backoff: func(attempts int) time.Duration { return time.Duration(attempts) * time.Second },
 				NewGroup: func() (string, string) { s.groups++; return fmt.Sprint("g", s.groups), "" },
 			}}
@@ -185,7 +237,13 @@ func TestSenderRules(t *testing.T) {
 			s.Apply([]Reply{r})
 			s.Finish(&s.policy, Exchange{MessageID: id, Refused: r.Fault == MessageProcessingFailure}, s.now)
 		case "finish":
-			s.Finish(&s.policy, Exchange{MessageID: id, Refused: a.HasArg("refused")}, s.now)
+			if a.HasArg("acked") {
+				s.Apply([]Reply{MessageID{id.Group, true, a.number("acked")}.Reply("")})
+			}
+			s.Finish(&s.policy, Exchange{MessageID: id, Refused: a.HasArg("refused"), Error: a.text("error", ""), Word: Word{
+				Verb: a.verb(), Created: a.text("created", ""), Discards: a.HasArg("discards"), Lost: a.text("lost", ""),
+				Acknowledgement: a.HasArg("acked"), Final: a.HasArg("final"), Silence: a.HasArg("silence"),
+			}}, s.now)
 		case "time":
 			s.now = epoch.Add(a.duration("is", ""))
 		case "restart":

@@ -52,7 +52,7 @@ type OutGroup struct {
 	OutSequence // zero unless the group is one
 }
 
-// A Flight is a message that has its number, and has been neither acknowledged nor reported as failed.
+// A Flight is a message that has its number, and has been reported neither as acknowledged nor as failed.
 type Flight struct {
 	Ref    uint64 // the caller's name for the message
 	Number uint64

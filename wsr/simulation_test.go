@@ -35,9 +35,13 @@ type world struct {
 	held      map[MessageID]uint64
 	delivered []uint64
 	problem   error
+
+	forgetful bool           // the WS-RM destination keeps its sequences in memory
+	repeats   map[uint64]int // how often each message was reported as one that the peer may see twice
+	sequences int
 }
 
-func newWorld(seed uint64) *world {
+func newWorld(seed uint64, p Protocol) *world {
 	w := &world{
 		Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, faulty: true, poison: map[uint64]bool{}, acked: map[uint64]bool{},
 		failed: map[uint64]Failure{}, sent: map[MessageID]Send{}, groups: map[string]*Group{}, held: map[MessageID]uint64{},
@@ -49,6 +53,9 @@ func newWorld(seed uint64) *world {
 		Window: 1 + w.IntN(12), Expiry: expiry, GroupLifetime: expiry + time.Duration(1+w.IntN(30))*time.Second, Timeout: 5 * time.Second,
 		Backoff:  func(attempts int) time.Duration { return time.Duration(min(attempts, 4)) * 500 * time.Millisecond },
 		NewGroup: func() (string, string) { groups++; return fmt.Sprint("g", groups), "" },
+	}
+	if p.IsRM() {
+		w.policy.Protocol, w.policy.Pattern, w.forgetful, w.repeats = p, Response, w.IntN(2) == 0, map[uint64]int{}
 	}
 	return w
 }
@@ -72,12 +79,19 @@ func (w *world) stepSender() {
 	}
 	e = w.sender.Step(&w.policy, w.now)
 	w.settle(e)
+	for _, c := range append(e.Controls, e.Asks...) {
+		w.exchange(c, nil)
+	}
 	for _, send := range e.Sends {
 		id, life := send.Request.MessageID, w.life
 		if first, again := w.sent[id]; again && first != send {
 			w.problem = fmt.Errorf("%v was sent as %+v and then as %+v", id, first, send)
 		}
 		w.sent[id] = send
+		if send.Protocol.IsRM() {
+			w.exchange(Control{Terms: send.Terms, Group: id.Group, Sequence: send.Sequence}, &send)
+			continue
+		}
 		// A copy that the network made is answered to nobody.
 		copied := w.chance(0.1)
 		if copied {
@@ -111,6 +125,9 @@ func (w *world) settle(e Effects) {
 	for _, f := range e.Failed {
 		w.failed[f.Ref] = f
 	}
+	for _, r := range e.Repeats {
+		w.repeats[r.Ref]++
+	}
 	w.waiting = append(w.waiting, e.Returned...)
 	slices.Sort(w.waiting)
 }
@@ -137,11 +154,7 @@ func (w *world) receive(send Send, mayRefuse bool) []Reply {
 	switch v.Action {
 	case Deliver:
 		w.delivered = append(w.delivered, send.Ref)
-		for _, run := range v.Released {
-			for n := run.From; n <= run.To; n++ {
-				w.delivered = append(w.delivered, w.held[MessageID{r.Group, true, n}])
-			}
-		}
+		w.release(r.Group, v.Released)
 	case Hold:
 		w.held[r.MessageID] = send.Ref
 		return nil
@@ -157,10 +170,23 @@ func (w *world) receive(send Send, mayRefuse bool) []Reply {
 	return nil
 }
 
+func (w *world) release(group string, numbers Ranges) {
+	for _, run := range numbers {
+		for n := run.From; n <= run.To; n++ {
+			if ref, isMessage := w.held[MessageID{group, true, n}]; isMessage {
+				w.delivered = append(w.delivered, ref)
+			}
+		}
+	}
+}
+
 func (w *world) sweepReceiver() {
 	for id, g := range w.groups {
 		now := w.now.Add(w.skew)
-		if g.Advance(now); g.Removable(now) {
+		if left := g.Advance(now); g.Protocol.IsRM() {
+			w.release(id, left)
+		}
+		if g.Removable(now) {
 			w.horizon = later(w.horizon, g.Remember.Add(time.Microsecond))
 			delete(w.groups, id)
 		}
@@ -179,6 +205,8 @@ func (w *world) tick() {
 		w.skew = time.Duration(w.IntN(2400)-1200) * time.Second
 	case w.chance(0.02):
 		w.skew = 0
+	case w.forgetful && w.chance(0.01):
+		clear(w.groups)
 	}
 	w.stepSender()
 	for range min(len(w.wire), w.IntN(12)+len(w.wire)/8) {
@@ -200,7 +228,7 @@ func (w *world) run() error {
 			w.waiting, w.poison[ref] = append(w.waiting, ref), w.chance(0.02)
 		}
 	}
-	for ticks := 0; len(w.acked)+len(w.failed) < int(total) || len(w.wire) > 0; ticks++ {
+	for ticks := 0; len(w.acked)+len(w.failed) < int(total) || len(w.wire) > 0 || w.isEnding(); ticks++ {
 		if w.tick(); ticks == 300 {
 			w.faulty, w.skew = false, 0
 		} else if ticks > 50_000 {
@@ -215,17 +243,17 @@ func (w *world) check(total uint64) error {
 	var inOrder []uint64
 	for _, ref := range w.delivered {
 		// A message reported as failed, with the warning that the peer may have it, has given up its place.
-		if times[ref]++; !w.failed[ref].PeerMayHave {
+		if times[ref]++; !w.failed[ref].PeerMayHave && w.repeats[ref] == 0 {
 			inOrder = append(inOrder, ref)
 		}
 	}
 	for ref := range total {
 		switch f, failed := w.failed[ref]; {
-		case times[ref] > 1:
+		case times[ref] > 1+w.repeats[ref]:
 			return fmt.Errorf("%d was delivered %d times", ref, times[ref])
 		case w.acked[ref] && (failed || times[ref] == 0):
 			return fmt.Errorf("%d was acknowledged, but delivered %d times and failed=%t", ref, times[ref], failed)
-		case failed && !f.PeerMayHave && times[ref] > 0:
+		case failed && !f.PeerMayHave && times[ref] > w.repeats[ref]:
 			return fmt.Errorf("%d was delivered, but reported as certainly not: %+v", ref, f)
 		case failed && !w.poison[ref] && w.policy.Expiry > time.Hour && !w.policy.Ordered:
 			return fmt.Errorf("%d failed with time to spare: %+v", ref, f)
@@ -239,9 +267,15 @@ func (w *world) check(total uint64) error {
 
 // TestSimulation holds both machines to exactly-once delivery, order, and truthful reports of failure.
 func TestSimulation(t *testing.T) {
+	for _, p := range []Protocol{Reliability, RM11, RM10} {
+		t.Run(p.String(), func(t *testing.T) { simulate(t, p) })
+	}
+}
+
+func simulate(t *testing.T, p Protocol) {
 	acked, failed := 0, 0
 	for seed := range *seeds {
-		w := newWorld(seed)
+		w := newWorld(seed, p)
 		if err := w.run(); err != nil {
 			t.Fatalf("seed %d, %+v: %v", seed, w.policy.Terms, err)
 		}

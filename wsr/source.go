@@ -10,7 +10,7 @@ import (
 const (
 	// idleClose ends a sequence that has nothing to send, before a peer's own timeout does.
 	idleClose = 10 * time.Second
-	// endAttempts bounds each of Close and Terminate: no message depends on them.
+	// endAttempts bounds each of Close and Terminate, once no message depends on them.
 	endAttempts = 10
 	// After so many answers with no acknowledgement at all, a peer is suspected of having forgotten the sequence.
 	silencesToProbe  = 3
@@ -25,6 +25,10 @@ type OutSequence struct {
 	Discards bool
 	// Lost says why the peer will take no more in it.
 	Lost string
+	// Gap means that we have given up on a number. What is behind it may be delivered only when the sequence ends.
+	Gap bool
+	// Final means that the peer has closed it, and said all that it has.
+	Final bool
 
 	// Verb is what we are asking of the peer, if anything. The next three are as in a Flight.
 	Verb     Verb
@@ -67,6 +71,13 @@ type Repeat struct {
 	Why string
 }
 
+func (f Flight) mayBeTaken() bool { return f.Acked || f.Unknown > 0 }
+
+// isOwed reports whether an acknowledgement is still to come.
+func (g *OutGroup) isOwed() bool {
+	return slices.ContainsFunc(g.Flights, func(f Flight) bool { return !f.Acked })
+}
+
 func (g *OutGroup) begin(verb Verb) { g.Verb, g.Attempts, g.Due, g.Error = verb, 0, time.Time{}, "" }
 
 // hear takes what the end of an exchange says of the sequence itself.
@@ -77,7 +88,7 @@ func (g *OutGroup) hear(p *Policy, e *Exchange, now time.Time) {
 		g.Silences++
 	}
 	if g.Lost = cmp.Or(g.Lost, e.Lost); e.Final {
-		g.Lost = cmp.Or(g.Lost, "the sequence is closed")
+		g.Lost, g.Final = cmp.Or(g.Lost, "the sequence is closed"), true
 		for i := range g.Flights {
 			g.Flights[i].Unknown = 0
 		}
@@ -98,9 +109,9 @@ func (g *OutGroup) hear(p *Policy, e *Exchange, now time.Time) {
 func (g *OutGroup) moveOn() {
 	switch {
 	case g.Verb == Terminate:
-		g.Sequence = ""
+		g.Sequence, g.Final = "", g.Final || g.Lost == ""
 		g.begin(0)
-	case len(g.Flights) > 0: // it was a probe
+	case g.isOwed(): // it was a probe
 		g.Silences = 0
 		g.begin(0)
 	default:
@@ -114,27 +125,27 @@ func (g *OutGroup) settleSequence(p *Policy, now time.Time, e *Effects) {
 	g.dropFailed(now, e)
 	// CXF answers for a sequence that it has forgotten as if all were well. Only a CloseSequence tells, and the older version has none.
 	switch {
-	case len(g.Flights) == 0 || g.Verb != 0:
+	case !g.isOwed() || g.Verb != 0:
 	case g.Protocol == RM11 && g.Silences >= silencesToProbe:
 		g.Closed = true
 		g.begin(Close)
 	case g.Protocol == RM10 && g.Silences >= silencesToGiveUp && g.Heard:
 		g.Lost = cmp.Or(g.Lost, "the peer has stopped acknowledging")
 	}
-	gap := len(e.Failed) > failures
-	g.Closed = g.Closed || gap || g.Lost != "" || g.Terms != p.Terms
-	unsent := !slices.ContainsFunc(g.Flights, func(f Flight) bool { return f.Unknown > 0 })
+	g.Gap = g.Gap || len(e.Failed) > failures
+	g.Closed = g.Closed || g.Gap || g.Lost != "" || g.Terms != p.Terms
+	unsent := !slices.ContainsFunc(g.Flights, Flight.mayBeTaken)
 	// Waiting for each flight's next turn lets its answer come, and paces a peer that forgets every time.
-	waiting := slices.ContainsFunc(g.Flights, func(f Flight) bool { return now.Before(f.Due) })
-	if g.Lost != "" && !waiting || unsent && (gap || g.Terms != p.Terms) {
+	waiting := slices.ContainsFunc(g.Flights, func(f Flight) bool { return !f.Acked && now.Before(f.Due) })
+	if g.Lost != "" && !waiting || unsent && (g.Gap || g.Terms != p.Terms) {
 		for _, f := range g.Flights {
-			if f.Unknown > 0 {
+			if f.mayBeTaken() {
 				e.Repeats = append(e.Repeats, Repeat{f.Ref, g.name(f.Number), g.Lost})
 			}
 		}
 		g.giveUp(e, func(*Flight) bool { return false })
 	}
-	if len(g.Flights) > 0 {
+	if g.isOwed() {
 		g.Idle = time.Time{}
 		return
 	}
@@ -151,7 +162,7 @@ func (g *OutGroup) settleSequence(p *Policy, now time.Time, e *Effects) {
 
 // control starts the Control that is due, and reports whether messages may be sent.
 func (g *OutGroup) control(p *Policy, now time.Time, e *Effects) bool {
-	if g.Verb > Create && g.Attempts >= endAttempts && !now.Before(g.Due) {
+	if g.Verb > Create && len(g.Flights) == 0 && g.Attempts >= endAttempts && !now.Before(g.Due) {
 		g.moveOn()
 	}
 	if g.Verb != 0 {
@@ -165,7 +176,7 @@ func (g *OutGroup) control(p *Policy, now time.Time, e *Effects) bool {
 		e.Wake = earlier(e.Wake, g.Idle.Add(idleClose))
 	}
 	open := g.Sequence != "" && g.Lost == ""
-	if open && slices.ContainsFunc(g.Flights, func(f Flight) bool { return f.Attempts > 0 && !f.Sending }) {
+	if open && slices.ContainsFunc(g.Flights, func(f Flight) bool { return f.Attempts > 0 && !f.Sending && !f.Acked }) {
 		e.Asks = append(e.Asks, g.controlOf(Ask))
 	}
 	return open

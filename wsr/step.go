@@ -59,7 +59,9 @@ func (s *Sender) Settle(p *Policy, now time.Time, e *Effects) {
 	s.Groups = slices.DeleteFunc(s.Groups, func(g OutGroup) bool { return g.Closed && len(g.Flights) == 0 && g.Sequence == "" })
 }
 
-func (f *Flight) failed(now time.Time) bool { return f.Fault != "" || now.After(f.Expiry) }
+func (f *Flight) failed(now time.Time) bool {
+	return !f.Acked && (f.Fault != "" || now.After(f.Expiry))
+}
 
 // peerMayHave trusts that a delivered message is never faulted, except where
 // receivers are known to: when it has expired, and when they have lost its group.
@@ -69,11 +71,13 @@ func (f *Flight) peerMayHave() bool {
 
 func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
 	acked := len(e.Acked)
+	// Behind a gap, a WS-RM peer may only be holding a message, in memory. We keep it too, until that ends.
+	gap := g.Gap && !g.Final
 	g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
-		if f.Acked {
+		if gap = gap || !f.Acked && g.Protocol.IsRM() && !g.Final; f.Acked && !gap {
 			e.Acked = append(e.Acked, f.Ref)
 		}
-		return f.Acked
+		return f.Acked && !gap
 	})
 	for i := range g.Flights {
 		f := &g.Flights[i]
@@ -156,6 +160,9 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 			if (f.Sending || g.Lost != "") && now.Before(f.Due) {
 				e.Wake = earlier(e.Wake, f.Due)
 			}
+			continue
+		}
+		if f.Acked {
 			continue
 		}
 		if g.Pattern == Poll {

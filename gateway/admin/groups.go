@@ -152,7 +152,7 @@ func (a *API) transfer(queue string, settings *config.Transfer) (Transfer, error
 			out.Attempts, out.Error = g.Attempts, g.Verb.String()+": "+g.Error
 		}
 		var open wsr.Ranges
-		for _, f := range g.Flights {
+		for _, f := range slices.DeleteFunc(g.Flights, func(f wsr.Flight) bool { return f.Acked }) {
 			if open.Add(wsr.Range{From: f.Number, To: f.Number}); out.Error == "" && f.Error != "" {
 				out.Attempts, out.Error = f.Attempts, f.Error
 			}

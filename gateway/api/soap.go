@@ -121,10 +121,7 @@ func (a *API) operate(c *route.Call, env *soap.Envelope) error {
 	if err != nil {
 		return err
 	}
-	addressing := c.Addressing.Answer(o.responseAction())
-	if addressing != nil {
-		addressing.To = soap.Reference{} // what has been taken is handed out only in the exchange
-	}
+	addressing := c.Addressing.InExchange(o.responseAction())
 	return (&soap.Message{Version: c.Version, Header: addressing.Append(nil), Body: o.response(content)}).Respond(c.W, http.StatusOK)
 }
 

@@ -12,6 +12,7 @@ import (
 	"wsrgate/gateway/route"
 	"wsrgate/soap"
 	"wsrgate/store"
+	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
 
@@ -138,5 +139,6 @@ func (r *Receiver) answerPoll(c *route.Call, env *soap.Envelope, body []byte) er
 		replies = nil
 	}
 	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, replies...), Body: body}
+	out.Header = c.Addressing.InExchange(wsdl.PollAction + "Response").Append(out.Header)
 	return out.Respond(c.W, http.StatusOK)
 }

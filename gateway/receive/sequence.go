@@ -42,6 +42,7 @@ func (r *Receiver) takeSignal(c *route.Call, env *soap.Envelope, in Intake, p ws
 	if v.Signal, err = wsr.ParseSignal(p, env, cmp.Or(c.Addressing.Action, env.Action)); err != nil {
 		return v.refuse("", err)
 	}
+	v.Own = v.Own && (v.Verb != 0 || env.Header(wire.Namespace, "Message") == nil) // our header block alone is a message
 	// What is only asked in passing must not cost a message its delivery.
 	alone := v.Own && v.Request == nil && v.Verb == 0
 	for _, id := range v.Asks {

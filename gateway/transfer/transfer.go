@@ -131,7 +131,7 @@ func (s *Sender) report(replies []wsr.Reply, exchanges ...wsr.Exchange) {
 	s.news.Replies, s.news.Exchanges = append(s.news.Replies, replies...), append(s.news.Exchanges, exchanges...)
 	for _, e := range exchanges {
 		if e.Verb > wsr.Create {
-			continue // no message depends on it
+			continue // it carried no message
 		}
 		// An outage is logged when it starts and when it ends, not for each message.
 		if was := s.failing; e.Error != "" && !was {

@@ -10,6 +10,8 @@ import (
 
 	"wsrgate/soap"
 	"wsrgate/store/message"
+	"wsrgate/wsdl"
+	"wsrgate/wsr"
 )
 
 // Write returns the envelope that carries a whole message to a queue. The body
@@ -28,7 +30,7 @@ func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
 		fallthrough
 	case message.Text:
 		xml, err := soap.ParseFragment(data)
-		if err == nil && !attach && len(xml.Content) == len(data) && soap.CheckReferences(xml.References, out.Attachments) == nil {
+		if err == nil && !attach && !isReserved(xml.Root.Space) && len(xml.Content) == len(data) && soap.CheckReferences(xml.References, out.Attachments) == nil {
 			out.Body, out.XOP = data, len(xml.References) > 0
 			return out
 		}
@@ -39,6 +41,11 @@ func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
 	}
 	out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: contentType, Data: data}}, out.Attachments...)
 	return out
+}
+
+// isReserved reports whether a receiver would act on a Body in this namespace, and not store it.
+func isReserved(space string) bool {
+	return space == wsr.RM11.Namespace() || space == wsr.RM10.Namespace() || space == wsdl.ReceiverNamespace
 }
 
 // envelopeFor returns an envelope with all that goes along with a body, and no payload yet.
