@@ -5,7 +5,8 @@ import { count, counted, moment, quote } from "./format.js";
 import { choose, messageLink } from "./queues.js";
 
 const reasons = {
-  expired: "Expired", max_deliveries: "Out of deliveries", transfer_failed: "Transfer failed", group_closed: "Group closed", hop_limit: "Too many hops",
+  expired: "Expired", max_deliveries: "Out of deliveries", transfer_failed: "Transfer failed", group_closed: "Group closed",
+  unreadable: "Unreadable", hop_limit: "Too many hops",
 };
 const reasonOf = (reason) => badge("dead", reasons[reason] ?? (reason || "unknown"));
 

@@ -26,7 +26,7 @@ export const queueLink = (name) => name && link(name, "queues", { name });
 const tones = {
   good: "up ready replied completed consumed transferred forwarded delivered",
   bad: "down dead failed full",
-  warn: "paused stopped waiting held retired released gap deleted dropped",
+  warn: "paused stopped waiting held retired released gap deleted dropped stranded repeated",
   info: "queued accepted leased sending redriven step open",
 };
 export const toneOf = (state) => Object.keys(tones).find((tone) => tones[tone].split(" ").includes(state)) ?? "plain";
