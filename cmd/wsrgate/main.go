@@ -34,7 +34,7 @@ type cli struct {
 	Resume   resumeCmd   `cmd:"" group:"Operation" help:"Undo a pause."`
 	Purge    purgeCmd    `cmd:"" group:"Operation" help:"Delete a queue's messages."`
 	Dead     deadCmd     `cmd:"" group:"Operation" help:"Work with dead letters."`
-	Groups   groupsCmd   `cmd:"" group:"Operation" help:"Work with WS-Reliability groups."`
+	Groups   groupsCmd   `cmd:"" group:"Operation" help:"Work with WS-Reliability groups and WS-RM sequences."`
 	Services servicesCmd `cmd:"" group:"Operation" help:"Work with services."`
 	Backup   backupCmd   `cmd:"" group:"Operation" help:"Save a running gateway's store in a file, and verify it."`
 	Restore  restoreCmd  `cmd:"" group:"Operation" help:"Make a new store from a backup."`
@@ -42,7 +42,7 @@ type cli struct {
 
 func newParser(ctx context.Context, in io.Reader, out io.Writer) *kong.Kong {
 	return kong.Must(&cli{},
-		kong.Name("wsrgate"), kong.Description("A reliable SOAP gateway: WS-Reliability 1.1, JMS-style queues, and a bridge to services."),
+		kong.Name("wsrgate"), kong.Description("A reliable SOAP gateway: WS-Reliability 1.1, WS-ReliableMessaging, JMS-style queues, and a bridge to services."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(in, (*io.Reader)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
 }
