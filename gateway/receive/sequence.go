@@ -42,7 +42,9 @@ func (r *Receiver) takeSignal(c *route.Call, env *soap.Envelope, in Intake, p ws
 	if v.Signal, err = wsr.ParseSignal(p, env, cmp.Or(c.Addressing.Action, env.Action)); err != nil {
 		return v.refuse("", err)
 	}
-	v.Own = v.Own && (v.Verb != 0 || env.Header(wire.Namespace, "Message") == nil) // our header block alone is a message
+	if v.Verb == 0 && v.Request != nil && !v.Request.Last && env.Header(wire.Namespace, "Message") != nil {
+		v.Own = false // an application's message with no body, whatever its action
+	}
 	// What is only asked in passing must not cost a message its delivery.
 	alone := v.Own && v.Request == nil && v.Verb == 0
 	for _, id := range v.Asks {
