@@ -50,15 +50,21 @@ func (b *bench) againstUsual(config string, other func(*rig.Gateway) contender) 
 	return b.compare(b.inlet("intake", plain, form{}).rate(usual), other(g))
 }
 
+const user, password = "sender", "benchmark"
+
+// users configures one, who is an admin only if a profile has to be read.
+func (b *bench) users() (string, error) {
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	return fmt.Sprintf("users: {%s: {password_hash: %q, queues: {inbox: [send]}, admin: %t}}", user, hash, b.profiles != ""), err
+}
+
 func (b *bench) auth() error {
-	hash, err := bcrypt.GenerateFromPassword([]byte("benchmark"), bcrypt.DefaultCost)
+	users, err := b.users()
 	if err != nil {
 		return err
 	}
-	// Only an admin can read a profile.
-	config := fmt.Sprintf("%susers: {sender: {password_hash: %q, queues: {inbox: [send]}, admin: %t}}", inboxOnly, hash, b.profiles != "")
-	return b.againstUsual(config, func(g *rig.Gateway) contender {
-		g.User, g.Password = "sender", "benchmark"
+	return b.againstUsual(inboxOnly+users, func(g *rig.Gateway) contender {
+		g.User, g.Password = user, password
 		return b.inlet("intake with Basic authentication", g, form{}).rate(usual)
 	})
 }

@@ -57,6 +57,7 @@ var suites = map[string][]benchmark{
 		{"peers-selector", (*bench).peersSelector}, {"peers-memory", (*bench).peersMemory},
 	},
 	"scale": {{"scale", (*bench).scale}},
+	"wide":  wide(),
 }
 
 func main() {

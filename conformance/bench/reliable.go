@@ -26,6 +26,8 @@ type form struct {
 	singletons bool   // each message is a group of its own
 	groups     int    // that a sender goes round
 	pattern    string // the content of ReplyPattern
+	// contentType is that of the request, and before and after are what stands around the envelope.
+	contentType, before, after string
 }
 
 // A source is one sender's state.
@@ -41,7 +43,7 @@ func (f form) source() *source {
 }
 
 func (s *source) write(b []byte, n int, order string) []byte {
-	b = join(b, envelopeStart, `<r:Request xmlns:r="http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd" s:mustUnderstand="1"><r:MessageId `)
+	b = join(b, s.before, envelopeStart, `<r:Request xmlns:r="http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd" s:mustUnderstand="1"><r:MessageId `)
 	if s.singletons {
 		s.ack = join(strconv.AppendUint(join(s.ack[:0], `groupId="mid:`), mathrand.Uint64(), 16), ".", s.id, `"/>`)
 		b = append(b, s.ack...)
@@ -52,7 +54,7 @@ func (s *source) write(b []byte, n int, order string) []byte {
 		b = join(strconv.AppendInt(b, number, 10), `" groupExpiryTime="`, s.expiry, `"/></r:MessageId>`)
 	}
 	return join(b, `<r:ExpiryTime>`, s.expiry, `</r:ExpiryTime><r:ReplyPattern>`, s.pattern,
-		`</r:ReplyPattern><r:AckRequested/><r:DuplicateElimination/></r:Request>`, bodyStart, order, envelopeEnd)
+		`</r:ReplyPattern><r:AckRequested/><r:DuplicateElimination/></r:Request>`, bodyStart, order, envelopeEnd, s.after)
 }
 
 // envelopes writes what the gateway gets, for those that take it as mere bytes.
@@ -61,7 +63,7 @@ func envelopes() writer { return form{}.source().write }
 // to dials senders that want an Ack in each answer.
 func (f form) to(client rig.Client, queue string) dialer {
 	return func(ctx context.Context) (sender, error) {
-		c, err := connect(ctx, client, rig.ReceiverPath(queue), xmlType)
+		c, err := connect(ctx, client, rig.ReceiverPath(queue), cmp.Or(f.contentType, xmlType))
 		s := f.source()
 		return func(n int, order string) error {
 			request := s.write(c.blank(), n, order)
