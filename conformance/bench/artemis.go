@@ -21,7 +21,7 @@ func (b *bench) coreClient(addr string, payloads []string) (*jvm, error) {
 	if err = errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}
-	return b.java("Artemis's client", forClient, "Client", addr, file.Name())
+	return b.java("Artemis's client", modest, "Client", addr, file.Name())
 }
 
 // artemis is emptied after each round, at no charge, since it keeps its messages in its heap.

@@ -39,8 +39,8 @@ var (
 	forSpeed = []string{"-XX:+UseParallelGC", "-Xms8g", "-Xmx8g"}
 	// asCreated is what `artemis create` writes.
 	asCreated = []string{"-XX:+UseG1GC", "-XX:+UseStringDeduplication", "-Xms512m", "-Xmx2g"}
-	// forClient is for a program that keeps nothing.
-	forClient = []string{"-XX:+UseParallelGC", "-Xms1g", "-Xmx1g"}
+	// modest is for a program that keeps little.
+	modest = []string{"-XX:+UseParallelGC", "-Xms2g", "-Xmx2g"}
 )
 
 // A jvm is one of the programs in testdata/java, which answer a line of words with a line of numbers.
@@ -119,7 +119,7 @@ func (b *bench) cxf() (inlet, error) {
 	if err != nil {
 		return inlet{}, err
 	}
-	j, err := b.java("CXF WS-RM", forSpeed, "Destination", addr)
+	j, err := b.java("CXF WS-RM", modest, "Destination", addr)
 	if err != nil {
 		return inlet{}, err
 	}
@@ -129,7 +129,7 @@ func (b *bench) cxf() (inlet, error) {
 
 // camel is a bridge. It makes more calls at once than the gateway's 16, since each waits for its own commit.
 func (b *bench) camel(service string) (inlet, error) {
-	j, addr, err := b.journaled("Camel with Artemis", forSpeed, "Bridge", service, "64")
+	j, addr, err := b.journaled("Camel with Artemis", modest, "Bridge", service, "64")
 	if err != nil {
 		return inlet{}, err
 	}
