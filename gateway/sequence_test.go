@@ -150,6 +150,18 @@ func TestResponsesTravelInTheOfferedSequence(t *testing.T) {
 	}
 }
 
+func TestARequestWithNoResponseYetIsNotAcknowledged(t *testing.T) {
+	g := run(t, "services: {echo: {soap: {url: 'http://127.0.0.1:1'}, timeout: 20ms}}")
+	g.expect(200, "", "POST /api/v1/services/echo/stop", "")
+	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	for range 2 {
+		if answer := s.send(1, 202, ""); answer != "" {
+			t.Errorf("the answer is %s", answer)
+		}
+	}
+	g.expect(200, `"depth":1`, "GET /api/v1/queues/CSCGW1ACPT_RCVQ", "")
+}
+
 func TestAddressableSource(t *testing.T) {
 	posts := make(chan string, 8)
 	client := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -50,7 +50,10 @@ func (a *Answer) addressing(request *soap.Addressing) *soap.Addressing {
 
 // respond answers for a message that has been stored, with some more header blocks.
 func (r *Receiver) respond(c *route.Call, in Intake, placed store.Placed, header []byte) error {
-	if in.isOneWay() && c.Addressing == nil && header != nil { // most messages, so it allocates no more
+	switch { // most messages take one of these, which allocate no Answer
+	case in.isOneWay() && header == nil:
+		return accepted(c, http.StatusAccepted)
+	case in.isOneWay() && c.Addressing == nil:
 		return (&soap.Message{Version: c.Version, Header: header}).Respond(c.W, http.StatusOK)
 	}
 	answer, err := in.answer(c, placed)
