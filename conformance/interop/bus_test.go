@@ -57,9 +57,9 @@ func testRoundTrip(t *testing.T, url string) {
 func testGeneratedClient(t *testing.T, url string) {
 	described, bare, dir := serveShop(t, url, true), serveShop(t, url, false), t.TempDir()
 	// With no -validate, which CXF's own WSDL for MTOM fails.
-	run(t, dir, "java", javaArgs(t, "org.apache.cxf.tools.wsdlto.WSDLToJava", url+"/orders?wsdl")...)
-	run(t, dir, "javac", "-d", ".", "-Xprefer:source", "-sourcepath", ".", "-cp", rig.Must(buildJava())(t), abs(t, "testdata/clients/Customer.java"))
-	got := run(t, dir, "java", javaArgs(t, "Customer", url+"/orders", described.URL+"/services/orders", bare.URL+"/services/orders")...)
+	run(t, dir, "java", cxf.args(t, "org.apache.cxf.tools.wsdlto.WSDLToJava", url+"/orders?wsdl")...)
+	run(t, dir, "javac", "-d", ".", "-Xprefer:source", "-sourcepath", ".", "-cp", rig.Must(cxf())(t), abs(t, "testdata/clients/Customer.java"))
+	got := run(t, dir, "java", cxf.args(t, "Customer", url+"/orders", described.URL+"/services/orders", bare.URL+"/services/orders")...)
 	const want = "2 x tea & cups\ndeclared: tea\nundeclared: a negative quantity of mugs, calls: 1\nsame: true, MTOM: true\n"
 	if got != strings.Repeat(want, 3) {
 		t.Errorf("got:\n%swant, three times:\n%s", got, want)

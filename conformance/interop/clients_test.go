@@ -16,9 +16,9 @@ const python = "/usr/bin/python3"
 // generateJava compiles what CXF makes of a WSDL into dir, with any other sources.
 func generateJava(t *testing.T, dir, location string, sources ...string) {
 	t.Helper()
-	run(t, dir, "java", javaArgs(t, "org.apache.cxf.tools.wsdlto.WSDLToJava", "-validate", "-encoding", "UTF-8", "-compile", location)...)
+	run(t, dir, "java", cxf.args(t, "org.apache.cxf.tools.wsdlto.WSDLToJava", "-validate", "-encoding", "UTF-8", "-compile", location)...)
 	if len(sources) > 0 {
-		run(t, dir, "javac", append([]string{"-encoding", "UTF-8", "-d", ".", "-cp", ".:" + rig.Must(buildJava())(t)}, sources...)...)
+		run(t, dir, "javac", append([]string{"-encoding", "UTF-8", "-d", ".", "-cp", ".:" + rig.Must(cxf())(t)}, sources...)...)
 	}
 }
 
@@ -34,7 +34,7 @@ func (c clientSet) each(t *testing.T, g *rig.Gateway, ports []string, try func(t
 		"zeep": func(t *testing.T, _ string) []string { return []string{python, abs(t, "testdata/clients/"+c.python)} },
 		"CXF": func(t *testing.T, dir string) []string {
 			generateJava(t, dir, location, abs(t, "testdata/clients/"+c.java+".java"))
-			return append([]string{"java"}, javaArgs(t, c.java)...)
+			return append([]string{"java"}, cxf.args(t, c.java)...)
 		},
 		"gSOAP": func(t *testing.T, dir string) []string {
 			run(t, dir, "wsdl2h", "-o", "client.h", location)

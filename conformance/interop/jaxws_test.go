@@ -8,6 +8,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -89,12 +90,18 @@ func (s shop) submit(t *testing.T, queue string, f form, payload string) (replie
 	return drain("replies"), drain("dead")
 }
 
-// wantCalls asks the service itself. It answers a one-way call before it makes it.
+// calls asks the service itself how often it has been called with an item.
+func (s shop) calls(t *testing.T, item string) string {
+	_, rest, _ := strings.Cut(string(post(t, &s.java, "/orders", envelope(soap11, "", call("calls", item, 0))).Body), "<return>")
+	count, _, _ := strings.Cut(rest, "</return>")
+	return count
+}
+
+// wantCalls waits, since the service answers a one-way call before it makes it.
 func (s shop) wantCalls(t *testing.T, item string, want int) {
 	t.Helper()
 	rig.Check(t, rig.Await(fmt.Sprintf("%d calls", want), func() (bool, error) {
-		answer := post(t, &s.java, "/orders", envelope(soap11, "", call("calls", item, 0)))
-		return bytes.Contains(answer.Body, fmt.Appendf(nil, "<return>%d</return>", want)), nil
+		return s.calls(t, item) == strconv.Itoa(want), nil
 	}))
 }
 

@@ -3,14 +3,10 @@
 package interop
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"wsrgate/conformance/rig"
@@ -35,41 +31,6 @@ func run(t *testing.T, dir, program string, args ...string) string {
 		t.Fatalf("%s: %v\n%s%s", program, err, out, &stderr)
 	}
 	return string(out)
-}
-
-// buildJava compiles the services, and returns a class path with them and CXF.
-var buildJava = sync.OnceValues(func() (string, error) {
-	project, err := filepath.Abs("testdata/java")
-	if err != nil {
-		return "", err
-	}
-	if out, err := exec.Command("mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("mvn: %w\n%s", err, out)
-	}
-	libraries, err := os.ReadFile(filepath.Join(project, "target/classpath"))
-	return filepath.Join(project, "target/classes") + ":" + string(libraries), err
-})
-
-// javaArgs trade peak speed for a quick start. The working directory is on the class path.
-func javaArgs(t *testing.T, args ...string) []string {
-	return append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", ".:" + rig.Must(buildJava())(t)}, args...)
-}
-
-// startShop runs the JAX-WS services, and returns the URL above /orders and /stock.
-func startShop(t *testing.T) string {
-	addr := rig.Must(rig.FreeAddr())(t)
-	cmd := exec.Command("java", javaArgs(t, "shop.Main", "http://"+addr)...)
-	cmd.Stderr = t.Output()
-	stdin, stdout := rig.Must(cmd.StdinPipe())(t), rig.Must(cmd.StdoutPipe())(t)
-	rig.Check(t, cmd.Start())
-	t.Cleanup(func() {
-		stdin.Close()
-		rig.Check(t, cmd.Wait())
-	})
-	if line, err := bufio.NewReader(stdout).ReadString('\n'); line != "ready\n" {
-		t.Fatalf("the JAX-WS services printed %q (%v)", line, err)
-	}
-	return "http://" + addr
 }
 
 // compileGSOAP turns a gSOAP interface file into client code in dir, and

@@ -73,7 +73,7 @@ func TestSOAPFaultsAreValid(t *testing.T) {
 		g := rig.Serve(t, rig.Options{})
 		client := map[string]string{"1.1": "Client", "1.2": "Sender"}[version]
 		inbox := rig.ReceiverPath("inbox")
-		const otherProtocol = `<x:Sequence xmlns:x="http://docs.oasis-open.org/ws-rx/wsrm/200702" s:mustUnderstand="1"/>`
+		const otherProtocol = `<x:Sequence xmlns:x="http://schemas.xmlsoap.org/ws/2004/03/rm" s:mustUnderstand="1"/>`
 		for _, c := range []struct{ code, path, request string }{
 			{client, inbox, envelope(namespace, "", "<a>\x01 & ]]></b>")},
 			{client, inbox, envelope(namespace, "<r:Request/>", order)},

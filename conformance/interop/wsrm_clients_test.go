@@ -1,0 +1,153 @@
+//go:build interop
+
+package interop
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"wsrgate/conformance/rig"
+)
+
+const reliableWSDL = "?wsdl&ws-rm"
+
+// lossy puts a proxy that drops a fifth of the requests, and a fifth of the responses, in front of an address.
+func lossy(t *testing.T, addr string) string {
+	proxy := rig.Must(rig.NewProxy(addr, rig.Faults{Drop: 0.2, Seed: 1}))(t)
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
+// interrupt kills and restarts the gateway under a client that Session.java drives, and lets the client finish.
+// The client's sequence must be of the protocol given.
+func interrupt(t *testing.T, client *jvm, g *rig.Gateway, protocol string) {
+	t.Helper()
+	client.await(t, "half")
+	rig.Check(t, g.Restart())
+	var inbound struct{ Groups []struct{ Protocol string } }
+	rig.Check(t, g.Call(http.MethodGet, "/api/v1/groups", nil, &inbound))
+	if len(inbound.Groups) == 0 || inbound.Groups[0].Protocol != protocol {
+		t.Errorf("after the restart the gateway has %+v, want a sequence of %s", inbound.Groups, protocol)
+	}
+	rig.Must(io.WriteString(client.stdin, "\n"))(t)
+	client.await(t, "sent")
+}
+
+func numbered(format string, count int) (texts []string) {
+	for n := 1; n <= count; n++ {
+		texts = append(texts, fmt.Sprintf(format, n))
+	}
+	return texts
+}
+
+func wantInOrder(t *testing.T, got, want []string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		i := 0
+		for i < min(len(got), len(want)) && got[i] == want[i] {
+			i++
+		}
+		t.Errorf("got %d of %d; after %d good ones came %q", len(got), len(want), i, got[i:min(i+10, len(got))])
+	}
+}
+
+// wantOrders waits for all that Producer.java sent, ends it, and requires each message in inbox once and in order.
+func wantOrders(t *testing.T, client *jvm, g *rig.Gateway, count int) {
+	t.Helper()
+	rig.Check(t, g.AwaitDepth("inbox", count))
+	client.stop(t)
+	var got []string
+	for _, m := range rig.Must(g.Browse("inbox", ""))(t) {
+		got = append(got, parse(t, m.Text).Text())
+	}
+	wantInOrder(t, got, numbered("茶 %d", count))
+	rig.Check(t, g.AwaitDepth("dead", 0))
+}
+
+// olderPolicy saves a served WSDL with the policy of February 2005 in place of the OASIS one, and returns its URL.
+func olderPolicy(t *testing.T, g *rig.Gateway, path string) string {
+	assertion, served := regexp.MustCompile(`(?s)<wsrmp:RMAssertion.*</wsrmp:RMAssertion>`), rig.Must(g.Do(http.MethodGet, path+reliableWSDL, "", nil))(t).Body
+	if !assertion.Match(served) {
+		t.Fatalf("no RMAssertion in %s", served)
+	}
+	file := filepath.Join(t.TempDir(), "older.wsdl")
+	rig.Check(t, os.WriteFile(file, assertion.ReplaceAll(served, []byte(`<RMAssertion xmlns="http://schemas.xmlsoap.org/ws/2005/02/rm/policy"/>`)), 0o600))
+	return "file:" + file
+}
+
+func TestReliableOneWayClients(t *testing.T) {
+	dir, path := t.TempDir(), rig.ReceiverPath("inbox")
+	generateJava(t, dir, rig.Serve(t, rig.Options{}).URL+path+reliableWSDL, abs(t, "testdata/clients/Producer.java"), abs(t, "testdata/clients/Session.java"))
+
+	for name, s := range map[string]stack{"CXF": cxf, "Metro": metro} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := rig.Serve(t, rig.Options{})
+			client := s.start(t, dir, "Producer", g.URL+path+reliableWSDL, lossy(t, g.Addr)+path, "1000", "HRMReceiverSoap11")
+			interrupt(t, client, g, "ws-rm")
+			wantOrders(t, client, g, 1000)
+		})
+		t.Run(name+"-2005-SOAP-1.2", func(t *testing.T) {
+			t.Parallel()
+			g := rig.Serve(t, rig.Options{})
+			client := s.start(t, dir, "Producer", olderPolicy(t, g, path), lossy(t, g.Addr)+path, "100", "HRMReceiverSoap12")
+			interrupt(t, client, g, "ws-rm-2005")
+			wantOrders(t, client, g, 100)
+		})
+	}
+
+	t.Run("CXF-to-WS-Reliability", func(t *testing.T) {
+		t.Parallel()
+		receiver := rig.Serve(t, rig.Options{})
+		g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(
+			"queues: {inbox: {transfer: {url: %q, qos: in_order}, retry: {first: 20ms, max: 100ms}}}", lossy(t, receiver.Addr)+path)})
+		client := cxf.start(t, dir, "Producer", g.URL+path+reliableWSDL, lossy(t, g.Addr)+path, "200", "HRMReceiverSoap11")
+		interrupt(t, client, g, "ws-rm")
+		wantOrders(t, client, receiver, 200)
+		rig.Check(t, g.AwaitDepth("inbox", 0))
+		rig.Check(t, g.AwaitDepth("dead", 0))
+	})
+}
+
+// The service behind the gateway knows nothing of WS-ReliableMessaging.
+func TestReliableCalls(t *testing.T) {
+	const path, count = "/services/orders", 30
+	dir, url := t.TempDir(), startShop(t)
+	// With no -validate, which CXF's own WSDL for MTOM fails.
+	run(t, dir, "java", cxf.args(t, "org.apache.cxf.tools.wsdlto.WSDLToJava", serveShop(t, url, true).URL+path+reliableWSDL)...)
+	run(t, dir, "javac", "-d", ".", "-Xprefer:source", "-sourcepath", ".", "-cp", rig.Must(cxf())(t),
+		abs(t, "testdata/clients/Buyer.java"), abs(t, "testdata/clients/Session.java"))
+
+	for name, s := range map[string]stack{"CXF": cxf, "Metro": metro} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := serveShop(t, url, true)
+			client := s.start(t, dir, "Buyer", g.URL+path+reliableWSDL, lossy(t, g.Addr)+path, strconv.Itoa(count), name)
+			interrupt(t, client, g.Gateway, "ws-rm")
+			client.stop(t)
+
+			want := numbered("2 x "+name+"%d", count)
+			for n := 10; n <= count; n += 10 {
+				want[n-1] = fmt.Sprint("sold out: ", name, n)
+			}
+			wantInOrder(t, client.printed(), want)
+			// A call that is under way at the kill is made again. There is at most one.
+			var again []string
+			for _, item := range numbered(name+"%d", count) {
+				if calls := g.calls(t, item); calls != "1" {
+					again = append(again, calls)
+				}
+			}
+			if len(again) > 0 && !slices.Equal(again, []string{"2"}) {
+				t.Errorf("some orders were placed %v times", again)
+			}
+		})
+	}
+}
