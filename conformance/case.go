@@ -64,5 +64,5 @@ func topic(name string, r role, checks ...check) []Case {
 func allCases() []Case {
 	return slices.Concat(syntaxCases(), ackCases(), callbackCases(), pollCases(), duplicateCases(), orderCases(),
 		expiryCases(), faultCases(), groupCases(), refusalCases(), senderCases(), transferCases(), bridgeCases(),
-		sequenceCases("wsrm", wire.RM2007), sequenceCases("wsrm2005", wire.RM2005))
+		sequenceCases("wsrm", wire.RM2007), sequenceCases("wsrm2005", wire.RM2005), sequenceGatewayCases())
 }

@@ -43,8 +43,8 @@ func acknowledgementChecks(v wire.RM) []check {
 			s := t.sequence("")
 			s.deliver(1)
 			s.early(s.at(3), 2, 4)
-			s.early(s.at(2), 4)
-			s.early(s.at(3), 4)
+			s.unacked(t.transmit(s.at(2)), 4)
+			s.unacked(t.transmit(s.at(3)), 4)
 			s.acked(s.deliver(4), 1, 4)
 			s.delivered(1, 2, 3, 4)
 		}},

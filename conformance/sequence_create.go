@@ -14,7 +14,10 @@ func sequenceCases(name string, v wire.RM) []Case {
 	if v == wire.RM2005 {
 		own = lastMessageChecks()
 	}
-	cases := topic(name, anyReceiver, slices.Concat(dialectChecks(v), createChecks(), acknowledgementChecks(v), own, endChecks(v))...)
+	return inRM(v, topic(name, anyReceiver, slices.Concat(dialectChecks(v), createChecks(), acknowledgementChecks(v), own, endChecks(v))...))
+}
+
+func inRM(v wire.RM, cases []Case) []Case {
 	for i := range cases {
 		cases[i].rm = v
 	}
