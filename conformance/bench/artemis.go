@@ -34,9 +34,8 @@ func (b *bench) artemis(name string, l load, client func(addr string) (func(load
 	if in.send, err = client(addr); err != nil {
 		return in, err
 	}
-	// A JVM compiles by counts, so many senders and then the load itself warm it soonest.
-	many := load{senders: usual.senders, size: l.size}
-	return in, broker.child.explain(errors.Join(b.warm(in.rate(many), b.warmUp), b.warm(in.rate(l), min(b.warmUp, b.length))))
+	// A JVM compiles by counts, so many senders warm it soonest.
+	return in, broker.child.explain(b.warm(in.rate(load{senders: usual.senders, size: l.size}), b.warmUp))
 }
 
 func (b *bench) artemisCore(l load) (inlet, error) {

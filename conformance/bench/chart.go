@@ -38,7 +38,8 @@ func writeChart(file string, verdicts []verdict) error {
 		} else if power == 0 {
 			opacity = 0.9
 		}
-		draw(`<path d="M%.1f %dV%d" stroke="%s" opacity="%g"/><text x="%[1].1f" y="%[6]d" text-anchor="middle" font-size="12">%s</text>`, at, top-4, bottom, ink, opacity, top-10, label)
+		draw(`<path d="M%.1f %dV%d" stroke="%s" opacity="%g"/>`, at, top-4, bottom, ink, opacity)
+		draw(`<text x="%.1f" y="%d" text-anchor="middle" font-size="12">%s</text>`, at, top-10, label)
 	}
 	for i, v := range verdicts {
 		y, colour := top+i*row, met
@@ -50,7 +51,7 @@ func writeChart(file string, verdicts []verdict) error {
 		draw(`<text y="%d" font-weight="600">%s</text><text y="%d" font-size="12">against %s</text>`, y+17, html.EscapeString(v.Work), y+32, html.EscapeString(v.Against))
 		draw(`<rect x="%.1f" y="%d" width="%.1f" height="16" rx="2" fill="%s"/>`, min(x(1), x(v.Ratio)), y+12, max(2, math.Abs(x(v.Ratio)-x(1))), colour)
 		target(x(v.Target), y+7)
-		draw(`<text x="%d" y="%d" text-anchor="end" font-size="15" font-weight="600" fill="%s">%.2f×</text>`, width-4, y+25, colour, v.Ratio)
+		draw(`<text x="%d" y="%d" text-anchor="end" font-size="15" font-weight="600" fill="%s">%.3g×</text>`, width-4, y+25, colour, v.Ratio)
 	}
 	target(left+2, bottom+12)
 	draw(`<text x="%g" y="%d">target</text>`, left+12, bottom+30)

@@ -73,6 +73,6 @@ func (b *bench) judge(v verdict) {
 	if v.Ratio < v.Target {
 		outcome = "MISSED"
 	}
-	fmt.Printf("  => %s: %.2f× against %s; target %g×: %s\n", v.Work, v.Ratio, v.Against, v.Target, outcome)
+	fmt.Printf("  => %s: %.3g× against %s; target %g×: %s\n", v.Work, v.Ratio, v.Against, v.Target, outcome)
 	b.verdicts = append(b.verdicts, v)
 }

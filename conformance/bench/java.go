@@ -139,10 +139,22 @@ func (b *bench) camel(service string) (inlet, error) {
 	return in, j.child.explain(b.warm(in.rate(usual), 3*b.warmUp))
 }
 
-// warm gives a JVM's compilers the same work that is then measured.
-func (b *bench) warm(c contender, length time.Duration) (err error) {
-	for start := time.Now(); err == nil && time.Since(start) < length; {
-		_, err = c.round(b.length)
+// warm gives a JVM's compilers the work that is then measured: for a least time, and then until two rounds
+// in a row have not beaten the best rate by a twentieth. It gives up at four times that time, and says so.
+func (b *bench) warm(c contender, least time.Duration) error {
+	var best float64
+	for start, level := time.Now(), 0; time.Since(start) < least || level < 2; level++ {
+		if time.Since(start) >= 4*least {
+			fmt.Printf("  (%s was still speeding up: raise -warmup)\n", c.name)
+			break
+		}
+		rate, err := c.round(b.length * 2 / 3)
+		if err != nil {
+			return err
+		}
+		if rate > 1.05*best {
+			best, level = rate, -1
+		}
 	}
-	return err
+	return nil
 }

@@ -63,7 +63,7 @@ var suites = map[string][]benchmark{
 func main() {
 	var b bench
 	seconds := flag.Float64("seconds", 3, "the length of a round")
-	warmUp := flag.Float64("warmup", 15, "seconds of load before a broker on the JVM is measured; CXF and Camel get three times that")
+	warmUp := flag.Float64("warmup", 10, "the least seconds of load before Artemis is measured; CXF and Camel get three times that")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds of each contender, interleaved; the median is reported")
 	flag.IntVar(&b.backlog, "backlog", 1_000_000, "messages queued for the selector and memory benchmarks; the other counts go with it")
 	peers := flag.String("peers", strings.Join(allPeers, ","), "the peers to run")

@@ -30,7 +30,7 @@ public final class Broker implements Commands {
             .setPersistenceEnabled(true).setJournalDatasync(true).setJournalSyncNonTransactional(true).setJournalSyncTransactional(true)
             .setJournalType(LibaioContext.isLoaded() ? JournalType.ASYNCIO : JournalType.NIO)
             .setJournalBufferTimeout_AIO(syncNanos).setJournalBufferTimeout_NIO(syncNanos)
-            .setJournalPoolFiles(-1).setMaxDiskUsage(-1);
+            .setJournalPoolFiles(1000).setMaxDiskUsage(-1);
         for (var name : new String[] {"inbox", "orders", "replies"}) {
             config.addQueueConfiguration(QueueConfiguration.of(name).setRoutingType(RoutingType.ANYCAST).setDurable(true));
         }
