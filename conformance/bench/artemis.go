@@ -26,7 +26,7 @@ func (b *bench) coreClient(addr string, payloads []string) (*jvm, error) {
 
 // artemis is emptied after each round, at no charge, since it keeps its messages in its heap.
 func (b *bench) artemis(name string, l load, client func(addr string) (func(load, time.Duration) (tally, error), error)) (inlet, error) {
-	broker, addr, err := b.journaled(name, forSpeed, "Broker")
+	broker, addr, err := b.journaled(name, l.senders == 1, forSpeed, "Broker")
 	if err != nil {
 		return inlet{}, err
 	}
@@ -75,7 +75,7 @@ func (b *bench) artemisAMQP(l load) (inlet, error) {
 }
 
 func (b *bench) artemisQueue(options []string) (queue, error) {
-	broker, addr, err := b.journaled("Artemis", options, "Broker")
+	broker, addr, err := b.journaled("Artemis", false, options, "Broker")
 	if err != nil {
 		return queue{}, err
 	}

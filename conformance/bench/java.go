@@ -95,7 +95,8 @@ func (j *jvm) count(command string) func() (int, error) {
 }
 
 // journaled runs a program that holds an Artemis broker. As `artemis create` does, it sets the journal's buffer timeout by the disk.
-func (b *bench) journaled(name string, options []string, class string, args ...string) (j *jvm, addr string, err error) {
+// A sender who is alone has nobody to share a sync with, and gets a timeout next to nothing.
+func (b *bench) journaled(name string, alone bool, options []string, class string, args ...string) (j *jvm, addr string, err error) {
 	addr, err = rig.FreeAddr()
 	var syncs float64
 	for range 5 {
@@ -105,11 +106,15 @@ func (b *bench) journaled(name string, options []string, class string, args ...s
 	if err != nil {
 		return nil, "", err
 	}
-	if j, err = b.java(name, options, class, append([]string{addr, strconv.Itoa(int(1e9 / syncs))}, args...)...); err != nil {
+	timeout := time.Duration(1e9 / syncs)
+	if alone {
+		timeout = 4 * time.Microsecond
+	}
+	if j, err = b.java(name, options, class, append([]string{addr, strconv.Itoa(int(timeout))}, args...)...); err != nil {
 		return nil, "", err
 	}
 	libaio, err := j.count("libaio")()
-	fmt.Printf("  (%s: %s journal, buffer timeout %.0f µs)\n", name, []string{"libaio1 is missing, so NIO", "libaio"}[libaio], 1e6/syncs)
+	fmt.Printf("  (%s: %s journal, buffer timeout %v)\n", name, []string{"libaio1 is missing, so NIO", "libaio"}[libaio], timeout.Round(time.Microsecond))
 	return j, addr, err
 }
 
@@ -129,7 +134,7 @@ func (b *bench) cxf() (inlet, error) {
 
 // camel is a bridge. It makes more calls at once than the gateway's 16, since each waits for its own commit.
 func (b *bench) camel(service string) (inlet, error) {
-	j, addr, err := b.journaled("Camel with Artemis", modest, "Bridge", service, "64")
+	j, addr, err := b.journaled("Camel with Artemis", false, modest, "Bridge", service, "64")
 	if err != nil {
 		return inlet{}, err
 	}

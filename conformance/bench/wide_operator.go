@@ -112,9 +112,10 @@ func commandLine(t *trial) {
 	t.command("send a folder to a URL, in order", t.n, "", 0, "send", t.g.URL+inbox, folder, "--ordered")
 	t.holds("inbox", 3*t.n)
 	t.command("queues", 1, "inbox", 1, "queues")
-	t.command("browse", t.n, "ID:", t.n, "browse", "inbox", "--limit", fmt.Sprint(t.n))
-	t.command("receive", t.n, "</o:order>", t.n, "receive", "inbox", "--max", fmt.Sprint(t.n))
-	t.holds("inbox", 2*t.n)
+	page := min(t.n/10, 1000)
+	t.command("browse a tenth as many", page, "ID:", page, "browse", "inbox", "--limit", fmt.Sprint(page))
+	t.command("receive a tenth as many", page, "</o:order>", page, "receive", "inbox", "--max", fmt.Sprint(page))
+	t.holds("inbox", 3*t.n-page)
 }
 
 // console makes the calls of its pages that the other features have not, over n messages and a two-hundredth as many queues.

@@ -13,7 +13,7 @@ import org.messaginghub.pooled.jms.JmsPoolConnectionFactory;
 
 /**
  * Camel, with Artemis in the same JVM so that no socket lies between them. It passes bytes and reads no XML.
- * Arguments: the address, the nanoseconds that a synced write takes, the service's URL, and how many calls to make at once.
+ * Arguments: the address, the journal's buffer timeout in nanoseconds, the service's URL, and how many calls to make at once.
  */
 public final class Bridge {
     public static void main(String[] args) throws Exception {

@@ -12,7 +12,7 @@ import org.apache.activemq.artemis.core.server.JournalType;
 import org.apache.activemq.artemis.core.server.Queue;
 import org.apache.activemq.artemis.nativo.jlibaio.LibaioContext;
 
-/** Artemis. Arguments: the address, and the nanoseconds that a synced write takes. */
+/** Artemis. Arguments: the address, and the journal's buffer timeout in nanoseconds. */
 public final class Broker implements Commands {
     private final ActiveMQServer server;
 
@@ -22,14 +22,14 @@ public final class Broker implements Commands {
             + "tcpReceiveBufferSize=1048576;amqpCredits=1000;amqpLowCredits=300", Integer.parseInt(args[1])));
     }
 
-    Broker(String acceptor, int syncNanos) throws Exception {
+    Broker(String acceptor, int bufferTimeout) throws Exception {
         unpackLibaio();
         var config = new ConfigurationImpl();
         config.setBrokerInstance(new File("."));
         config.addAcceptorConfiguration("main", acceptor).setSecurityEnabled(false).setJMXManagementEnabled(false)
             .setPersistenceEnabled(true).setJournalDatasync(true).setJournalSyncNonTransactional(true).setJournalSyncTransactional(true)
             .setJournalType(LibaioContext.isLoaded() ? JournalType.ASYNCIO : JournalType.NIO)
-            .setJournalBufferTimeout_AIO(syncNanos).setJournalBufferTimeout_NIO(syncNanos)
+            .setJournalBufferTimeout_AIO(bufferTimeout).setJournalBufferTimeout_NIO(bufferTimeout)
             .setJournalPoolFiles(1000).setMaxDiskUsage(-1);
         for (var name : new String[] {"inbox", "orders", "replies"}) {
             config.addQueueConfiguration(QueueConfiguration.of(name).setRoutingType(RoutingType.ANYCAST).setDurable(true));
