@@ -12,12 +12,15 @@ import (
 type Step struct {
 	Name   string
 	Result []byte
+	// Shape stands for what the step was, if its name alone does not say.
+	Shape uint64
 }
 
 // Code implements codec.Record.
 func (s *Step) Code(c *codec.Coder) {
 	codec.String(c, &s.Name)
 	c.Bytes(&s.Result)
+	codec.Uint(c, &s.Shape)
 }
 
 // Journal adds a step to the message, and an event to its history. The lease goes on.

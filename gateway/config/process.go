@@ -62,6 +62,8 @@ type Invoke struct {
 	Operation string      `yaml:"operation"`
 	Input     *Expression `yaml:"input"`
 	Output    string      `yaml:"output"`
+	// Shape tells this invoke from another that had its number before the process was edited. It is zero if the step has an id of its own.
+	Shape uint64 `yaml:"-"`
 }
 
 // A Branch is steps under a condition. Only the last of a switch may have none.

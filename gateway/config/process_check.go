@@ -1,12 +1,15 @@
 package config
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"wsrgate/gateway/process/expr"
 	"wsrgate/soap"
@@ -118,6 +121,9 @@ func (c *processChecker) invoke(p place, s *Step) {
 		c.failf(p.at("service"), "there is no service %q", s.Invoke.Service)
 	}
 	c.process.invokes = append(c.process.invokes, s.Invoke.Service)
+	if s.ID == "" {
+		s.Invoke.Shape = xxhash.Sum64String(s.Invoke.Operation+"\x00"+cmp.Or(s.Invoke.Input, &Expression{}).source) | 1
+	}
 	c.identify(p, s, s.Invoke.Service)
 	c.compile(p.at("input"), s.Invoke.Input, c.scope.Compile)
 	if s.Invoke.Output == "" {

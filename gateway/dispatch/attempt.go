@@ -24,8 +24,8 @@ type attempt struct {
 
 	replyTo  string
 	caller   store.Caller
-	journal  map[string][]byte // the steps that earlier attempts committed
-	advanced atomic.Bool       // this one has committed a step
+	journal  map[string]store.Step // the steps that earlier attempts committed
+	advanced atomic.Bool           // this one has committed a step
 }
 
 // A settlement is the transaction that ends an attempt.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"wsrgate/gateway/config"
 	"wsrgate/gateway/process"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
@@ -31,22 +32,24 @@ type host struct {
 func (a *attempt) readJournal() error {
 	steps, err := a.store.Steps(a.Delivery)
 	if len(steps) > 0 {
-		a.journal = make(map[string][]byte, len(steps))
+		a.journal = make(map[string]store.Step, len(steps))
 	}
 	for _, step := range steps {
-		a.journal[step.Name] = step.Result
+		a.journal[step.Name] = step
 	}
 	return err
 }
 
 // Invoke implements process.Host.
-func (h host) Invoke(ctx context.Context, step, name, operation string, input message.Body) (process.Answer, error) {
+func (h host) Invoke(ctx context.Context, step string, i *config.Invoke, input message.Body) (process.Answer, error) {
 	step = h.within + "/" + step
 	response := &service.Response{}
 	var err error
-	if result, done := h.journal[step]; !done {
-		response, err = h.invoke(ctx, step, h.targets[name], h.request(step, operation, input))
-	} else if err = codec.Decode(result, response); err != nil {
+	if entry, done := h.journal[step]; !done {
+		response, err = h.invoke(ctx, store.Step{Name: step, Shape: i.Shape}, h.targets[i.Service], h.request(step, i.Operation, input))
+	} else if entry.Shape != i.Shape && entry.Shape != 0 && i.Shape != 0 {
+		err = service.Unfitf("the process was edited after this instance had committed a different invoke under that id: give the steps their earlier ids")
+	} else if err = codec.Decode(entry.Result, response); err != nil {
 		err = service.Unfitf("the journal has something else under this id: %w", err)
 	}
 	if err != nil {
@@ -70,7 +73,7 @@ func (h host) request(step, operation string, input message.Body) *service.Reque
 	return &service.Request{Message: m, Key: key, Trace: h.Trace, Host: host{h.attempt, step}}
 }
 
-func (h host) invoke(ctx context.Context, step string, t *target, request *service.Request) (*service.Response, error) {
+func (h host) invoke(ctx context.Context, step store.Step, t *target, request *service.Request) (*service.Response, error) {
 	probe, err := t.health.enter(h.draining)
 	if err != nil {
 		holdOff := store.Backoff{First: h.pace().First, Max: min(h.retry.Max, maxHoldOff)}.After(h.Deliveries)
@@ -90,8 +93,9 @@ func (h host) invoke(ctx context.Context, step string, t *target, request *servi
 			return nil, err
 		}
 	}
-	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step[1:] + ": " + string(response.Outcome)}
-	return response, h.record(store.Step{Name: step, Result: encode(response)}, event, response.Forward, draft)
+	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step.Name[1:] + ": " + string(response.Outcome)}
+	step.Result = encode(response)
+	return response, h.record(step, event, response.Forward, draft)
 }
 
 // record commits a step, along with the message that it puts if there is one.
@@ -120,7 +124,8 @@ func (h host) record(step store.Step, event store.Event, destination string, dra
 // Wait implements process.Host.
 func (h host) Wait(_ context.Context, step string, until time.Time) error {
 	step = h.within + "/" + step
-	stamp, done := h.journal[step]
+	entry, done := h.journal[step]
+	stamp := entry.Result
 	if !done {
 		stamp = []byte(until.UTC().Format(time.RFC3339Nano))
 		event := store.Event{Kind: store.Stepped, Service: h.target.name, Detail: step[1:] + ": until " + string(stamp)}

@@ -161,6 +161,30 @@ func TestARedriveResumesTheInstance(t *testing.T) {
 	}
 }
 
+func TestAnEditedProcessNeverTakesAnotherInvokesAnswer(t *testing.T) {
+	services := fakes{"b": {}, "c": failing(func(string) error { return systemFault() })}
+	b := newBus(t, withProcess(bThenC), services)
+	run := func(steps string, replies, dead int) {
+		t.Helper()
+		edited := newBus(t, withProcess(steps), services)
+		b.config = edited.config
+		b = b.successor()
+		_, err := b.store.Redrive(t.Context(), nil, "by a test")
+		check(t, err)
+		defer b.start()()
+		b.drained(replies, dead)
+	}
+	b.send(text("<x/>"))
+	run(bThenC, 0, 1)
+	const edited = `[{receive: x}, {invoke: {service: b, input: <new/>}%s}, {invoke: {service: b, input: $x}%s}, {reply: $x}]`
+	if run(fmt.Sprintf(edited, "", ""), 0, 1); services["b"].count() != 1 {
+		t.Fatalf("b had %d calls while the ids were in doubt", services["b"].count())
+	}
+	if run(fmt.Sprintf(edited, ", id: new", ", id: b.1"), 1, 0); services["b"].count() != 2 {
+		t.Errorf("b had %d calls, and not one for each step", services["b"].count())
+	}
+}
+
 func TestInvokesKeepToTheServicesLimits(t *testing.T) {
 	release := make(chan struct{})
 	services := fakes{"c": hanging(), "b": {answer: func(_ context.Context, r *service.Request) (*service.Response, error) {

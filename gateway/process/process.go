@@ -31,7 +31,7 @@ const MaxTurns = 10_000
 // step's name is the same in every attempt. An error ends the attempt.
 type Host interface {
 	// Invoke returns a service's committed answer.
-	Invoke(ctx context.Context, step, service, operation string, input message.Body) (Answer, error)
+	Invoke(ctx context.Context, step string, i *config.Invoke, input message.Body) (Answer, error)
 	// Wait returns nil once the time that was first given for the step has passed.
 	Wait(ctx context.Context, step string, until time.Time) error
 }
@@ -140,7 +140,7 @@ func (t *thread) invoke(ctx context.Context, id string, i *config.Invoke) error 
 	if err != nil {
 		return dataError("the input of "+id, err)
 	}
-	answer, err := t.host.Invoke(ctx, id+t.turn, i.Service, i.Operation, input)
+	answer, err := t.host.Invoke(ctx, id+t.turn, i, input)
 	switch {
 	case err != nil:
 		return err

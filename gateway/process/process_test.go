@@ -51,8 +51,8 @@ func (r *recorder) note(step string) {
 	r.steps = append(r.steps, step)
 }
 
-func (r *recorder) Invoke(_ context.Context, step, service, _ string, input message.Body) (Answer, error) {
-	switch r.note(step); service {
+func (r *recorder) Invoke(_ context.Context, step string, i *config.Invoke, input message.Body) (Answer, error) {
+	switch r.note(step); i.Service {
 	case "down":
 		return Answer{}, errDown
 	case "soldout":
