@@ -68,6 +68,7 @@ func fixtureMessage(name string) *message.Message {
 	fields := message.Fields{
 		{Name: "s", Value: message.String("四次元")}, {Name: "i", Value: message.Int(-5)}, {Name: "l", Value: message.Long(1 << 60)},
 		{Name: "d", Value: message.Double(0.1)}, {Name: "b", Value: message.Boolean(true)},
+		{Name: message.PropCorrelationID, Value: message.String("csc-" + name)},
 	}
 	m := message.New()
 	m.ID, m.CorrelationID, m.ReplyTo, m.Type, m.OrderKey, m.Priority, m.Hops = "ID:"+name, "c-"+name, "replies", "order", "key", 7, 2
@@ -81,6 +82,7 @@ func fixtureMessage(name string) *message.Message {
 		m.BodyType, m.Data = message.Bytes, make([]byte, 1<<20)
 	case "map":
 		m.BodyType, m.Data, m.Entries = message.Map, nil, fields
+		m.Attachments[0].Data = make([]byte, 8<<10) // so that it is stored packed
 	}
 	return m
 }
@@ -173,7 +175,7 @@ func TestWriteFixture(t *testing.T) {
 	f.respond(1, 1)
 	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) { l.Kill(store.Death{Reason: store.MaxDeliveries}) }))
 	f.check(f.Settle([]store.Receipt{f.work().Receipt}, func(l *store.Lease) {
-		l.Journal(store.Step{Name: "invoke", Result: []byte("answer")}, store.Event{Kind: store.Stepped})
+		l.Journal(store.Step{Name: "invoke", Result: []byte("answer"), Shape: 7}, store.Event{Kind: store.Stepped})
 	}))
 	f.check(f.Update(func(tx *store.Tx) error {
 		tx.SetNote(store.NoteIdempotency, "k", []byte("v"), fixtureWritten.Add(time.Hour))
@@ -232,7 +234,7 @@ func (f *fixture) verify() {
 	resumed := f.work()
 	steps, err := f.Steps(resumed)
 	f.check(err)
-	f.same("the work", []any{resumed.Deliveries, resumed.User, steps}, []any{2, "ann", []store.Step{{Name: "invoke", Result: []byte("answer")}}})
+	f.same("the work", []any{resumed.Deliveries, resumed.User, steps}, []any{2, "ann", []store.Step{{Name: "invoke", Result: []byte("answer"), Shape: 7}}})
 	f.holds("work", "large")
 	_, err = f.Redrive(f.t.Context(), nil, "")
 	f.check(err)

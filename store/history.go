@@ -8,6 +8,7 @@ import (
 
 	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/message"
 )
 
 // An EventKind is what happened to a message.
@@ -41,7 +42,7 @@ type Event struct {
 	Delivery int
 
 	// Only a trail's first event has these.
-	id, correlationID, user string
+	id, correlationID, user, cscCorrelationID string
 }
 
 // Code implements codec.Record.
@@ -55,6 +56,7 @@ func (e *Event) Code(c *codec.Coder) {
 	codec.String(c, &e.id)
 	codec.String(c, &e.correlationID)
 	codec.String(c, &e.user)
+	codec.String(c, &e.cscCorrelationID)
 }
 
 // clip bounds text that others wrote, such as a fault string.
@@ -77,10 +79,11 @@ func (tx *Tx) record(r *Record, e Event) {
 	e.Time, e.Detail, e.Delivery = tx.now, clip(e.Detail), r.Deliveries
 	if r.events == 0 {
 		e.correlationID, e.user = r.CorrelationID, r.User
+		e.cscCorrelationID = r.Properties.Get(message.PropCorrelationID).String()
 		if r.ID != tx.store.messageID(r.Serial) {
 			e.id = r.ID
 		}
-		for _, tag := range [...]string{e.id, e.correlationID} {
+		for _, tag := range [...]string{e.id, e.correlationID, e.cscCorrelationID} {
 			if tag != "" {
 				tx.kv.Set(key(keyEventTag, hourOf(r.Serial), xxhash.Sum64String(tag), r.Serial), []byte{0})
 			}

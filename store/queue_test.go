@@ -196,6 +196,22 @@ func TestHistory(t *testing.T) {
 	b.holds("q", "other order-4711")
 }
 
+func TestHistoryFindsAConsumedMessageByItsCSCCorrelationID(t *testing.T) {
+	b := newBed(t, map[string]QueueOptions{"q": {}})
+	d := b.draft("jms")
+	d.Header.Properties = message.Fields{{Name: message.PropCorrelationID, Value: message.String("csc")}}
+	_, err := b.Send("q", d)
+	b.must(err)
+	_, err = b.Purge(t.Context(), "q", nil, "")
+	b.must(err)
+	for q, want := range map[HistoryQuery]int{{Either: "csc"}: 1, {CorrelationID: "csc"}: 1, {Either: "jms"}: 1, {ID: "csc"}: 0} {
+		q.Limit = 10
+		if trails, err := b.History(t.Context(), q); err != nil || len(trails) != want {
+			t.Errorf("%+v found %d trails: %v", q, len(trails), err)
+		}
+	}
+}
+
 func TestACursorReadsEachRecordOnce(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {}})
 	const backlog = 3 * recentChanges

@@ -23,7 +23,9 @@ type Trail struct {
 
 // A HistoryQuery finds trails. Each field that is set must match.
 type HistoryQuery struct {
-	ID, CorrelationID string
+	ID string
+	// CorrelationID is the JMS header, or the property CSCCorrelationID.
+	CorrelationID string
 	// Either is an id or a correlation id.
 	Either         string
 	Service, Queue string
@@ -38,8 +40,10 @@ func (q *HistoryQuery) matches(t *Trail) bool {
 	has := func(want string, field func(Event) string) bool {
 		return want == "" || slices.ContainsFunc(t.Events, func(e Event) bool { return field(e) == want })
 	}
-	return (q.ID == "" || q.ID == t.ID) && (q.CorrelationID == "" || q.CorrelationID == t.CorrelationID) &&
-		(q.Either == "" || q.Either == t.ID || q.Either == t.CorrelationID) &&
+	correlates := func(want string) bool {
+		return want == "" || want == t.CorrelationID || want == t.Events[0].cscCorrelationID
+	}
+	return (q.ID == "" || q.ID == t.ID) && correlates(q.CorrelationID) && (q.Either == t.ID || correlates(q.Either)) &&
 		has(q.Service, func(e Event) string { return e.Service }) && has(q.Queue, func(e Event) string { return e.Queue })
 }
 

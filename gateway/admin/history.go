@@ -59,7 +59,7 @@ func (a *API) historyRoutes() []route.Route {
 			"after":          "The next of the previous page",
 		}, a.history),
 		get("/search", "Say where the messages with an id or a correlation id are", map[string]string{
-			"q":     "A message id, a correlation id, or the CSCCorrelationID of a message that is in a queue",
+			"q":     "A message id, a correlation id or a CSCCorrelationID",
 			"limit": "Up to 1000; 100 by default",
 		}, a.search),
 	}

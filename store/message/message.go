@@ -23,6 +23,7 @@ const (
 	PropServiceName   = "CSCServiceName"
 	PropOperationName = "CSCServiceOperationName"
 	PropReplyToQueue  = "CSCReplyToQueueName"
+	PropCorrelationID = "CSCCorrelationID"
 	PropMessageType   = "CSCMessageType"
 	PropGroupID       = "JMSXGroupID"
 	PropDeliveryCount = "JMSXDeliveryCount"
