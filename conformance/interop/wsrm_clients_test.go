@@ -11,19 +11,13 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"wsrgate/conformance/rig"
 )
 
 const reliableWSDL = "?wsdl&ws-rm"
-
-// lossy puts a proxy that drops a fifth of the requests, and a fifth of the responses, in front of an address.
-func lossy(t *testing.T, addr string) string {
-	proxy := rig.Must(rig.NewProxy(addr, rig.Faults{Drop: 0.2, Seed: 1}))(t)
-	t.Cleanup(proxy.Close)
-	return proxy.URL
-}
 
 // interrupt kills and restarts the gateway under a client that Session.java drives, and lets the client finish.
 // The client's sequence must be of the protocol given.
@@ -125,29 +119,60 @@ func TestReliableCalls(t *testing.T) {
 	run(t, dir, "javac", "-d", ".", "-Xprefer:source", "-sourcepath", ".", "-cp", rig.Must(cxf())(t),
 		abs(t, "testdata/clients/Buyer.java"), abs(t, "testdata/clients/Session.java"))
 
-	for name, s := range map[string]stack{"CXF": cxf, "Metro": metro} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			g := serveShop(t, url, true)
-			client := s.start(t, dir, "Buyer", g.URL+path+reliableWSDL, lossy(t, g.Addr)+path, strconv.Itoa(count), name)
-			interrupt(t, client, g.Gateway, "ws-rm")
-			client.stop(t)
+	// CXF throws at its caller when a resend or an acknowledgement fails while the first copy is still being answered,
+	// as on a slow machine. So it loses only first copies, and the gateway is killed between two calls.
+	t.Run("CXF", func(t *testing.T) {
+		t.Parallel()
+		g := serveShop(t, url, true)
+		client := cxf.start(t, dir, "Buyer", g.URL+path+reliableWSDL, scripted(t, g.Addr, firstCopies())+path, strconv.Itoa(count), "CXF")
+		client.await(t, "2 x CXF27") // where Session.java waits
+		if again := wantPurchases(t, client, g, "CXF", count); len(again) > 0 {
+			t.Errorf("some orders were placed %v times", again)
+		}
+	})
+	t.Run("Metro", func(t *testing.T) {
+		t.Parallel()
+		g := serveShop(t, url, true)
+		client := metro.start(t, dir, "Buyer", g.URL+path+reliableWSDL, lossy(t, g.Addr)+path, strconv.Itoa(count), "Metro")
+		// A call that is under way at the kill is made again.
+		if again := wantPurchases(t, client, g, "Metro", count); len(again) > 0 && !slices.Equal(again, []string{"2"}) {
+			t.Errorf("some orders were placed %v times", again)
+		}
+	})
+}
 
-			want := numbered("2 x "+name+"%d", count)
-			for n := 10; n <= count; n += 10 {
-				want[n-1] = fmt.Sprint("sold out: ", name, n)
-			}
-			wantInOrder(t, client.printed(), want)
-			// A call that is under way at the kill is made again. There is at most one.
-			var again []string
-			for _, item := range numbered(name+"%d", count) {
-				if calls := g.calls(t, item); calls != "1" {
-					again = append(again, calls)
-				}
-			}
-			if len(again) > 0 && !slices.Equal(again, []string{"2"}) {
-				t.Errorf("some orders were placed %v times", again)
-			}
-		})
+// firstCopies loses the first request of every third order, and the first response of every third.
+func firstCopies() func(request []byte) fate {
+	var seen sync.Map
+	order := regexp.MustCompile(`<item>\D+(\d+)</item>`)
+	return func(request []byte) fate {
+		match := order.FindSubmatch(request)
+		if match == nil {
+			return carried
+		}
+		n, _ := strconv.Atoi(string(match[1]))
+		if _, again := seen.LoadOrStore(n, true); again {
+			return carried
+		}
+		return []fate{carried, requestLost, responseLost}[n%3]
 	}
+}
+
+// wantPurchases interrupts Buyer.java, and requires the right outcome of each order. It returns the service's count of
+// calls for each order that it did not see exactly once.
+func wantPurchases(t *testing.T, client *jvm, g shop, name string, count int) (again []string) {
+	t.Helper()
+	interrupt(t, client, g.Gateway, "ws-rm")
+	client.stop(t)
+	want := numbered("2 x "+name+"%d", count)
+	for n := 10; n <= count; n += 10 {
+		want[n-1] = fmt.Sprint("sold out: ", name, n)
+	}
+	wantInOrder(t, client.printed(), want)
+	for _, item := range numbered(name+"%d", count) {
+		if calls := g.calls(t, item); calls != "1" {
+			again = append(again, calls)
+		}
+	}
+	return again
 }

@@ -5,12 +5,8 @@ package interop
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -76,8 +72,11 @@ func TestCXFForgetsItsSequence(t *testing.T) {
 			t.Parallel()
 			addr := rig.Must(rig.FreeAddr())(t)
 			var restarted atomic.Bool
-			g := serveForwarder(t, protocol, deafTo(t, addr, func(request []byte) bool {
-				return !restarted.Load() && bytes.Contains(request, fmt.Appendf(nil, "entry %d.", doubtful))
+			g := serveForwarder(t, protocol, scripted(t, addr, func(request []byte) fate {
+				if !restarted.Load() && bytes.Contains(request, fmt.Appendf(nil, "entry %d.", doubtful)) {
+					return responseLost
+				}
+				return carried
 			}))
 			before := serve(t, "reliable.Journal", addr)
 			for n := 1; n <= count; n++ {
@@ -99,23 +98,6 @@ func TestCXFForgetsItsSequence(t *testing.T) {
 			}
 		})
 	}
-}
-
-// deafTo is a proxy that loses the responses to some requests.
-func deafTo(t *testing.T, addr string, loses func(request []byte) bool) string {
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: addr})
-	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		if err != nil || loses(body) {
-			proxy.ServeHTTP(httptest.NewRecorder(), r)
-			panic(http.ErrAbortHandler)
-		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
 }
 
 // repeated lists the messages that went again in a new sequence, by their place in the order of arrival.
