@@ -162,6 +162,37 @@ func TestARequestWithNoResponseYetIsNotAcknowledged(t *testing.T) {
 	g.expect(200, `"depth":1`, "GET /api/v1/queues/CSCGW1ACPT_RCVQ", "")
 }
 
+func TestOnlyOneCopyOfARequestWaitsForItsResponse(t *testing.T) {
+	called, answer := make(chan struct{}), make(chan struct{})
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		close(called)
+		<-answer
+		_, _ = io.WriteString(w, envelope("", "<done/>"))
+	}))
+	defer service.Close()
+	g := run(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
+	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	statuses := make(chan int, 2)
+	for range 2 {
+		go func() {
+			status := 0
+			request := envelope(addressed("urn:op", s.header(1, "")), "<n>1</n>")
+			if response, err := http.Post(g.Gateway.URL()+"/services/echo", "text/xml", strings.NewReader(request)); err == nil {
+				status = response.StatusCode
+				response.Body.Close()
+			}
+			statuses <- status
+		}()
+	}
+	<-called
+	first := <-statuses
+	close(answer)
+	if second := <-statuses; first != http.StatusAccepted || second != http.StatusOK {
+		t.Errorf("the copies got %d and then %d", first, second)
+	}
+	s.send(1, 200, "<done")
+}
+
 func TestAddressableSource(t *testing.T) {
 	posts := make(chan string, 8)
 	client := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

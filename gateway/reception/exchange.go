@@ -36,6 +36,8 @@ type exchange struct {
 	action string
 	// pending is set once the wait has ended with no answer.
 	pending bool
+	// inSequence is set for a WS-RM request.
+	inSequence bool
 }
 
 // Origin implements receive.Caller. All copies of a reliable message share one answer.
@@ -45,7 +47,7 @@ func (e *exchange) Origin(request *wsr.Request) string {
 	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
 		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
 		memory := wsr.Memory
-		if !request.Protocol.IsRM() {
+		if e.inSequence = request.Protocol.IsRM(); !e.inSequence {
 			memory = min(time.Until(request.Expiry), maxMemory)
 		}
 		e.caller.Until = time.Now().Add(memory + wsr.Margin)
@@ -55,6 +57,13 @@ func (e *exchange) Origin(request *wsr.Request) string {
 
 // Answer implements receive.Caller.
 func (e *exchange) Answer(placed store.Placed) (*receive.Answer, error) {
+	// CXF resends while its first copy still waits, and fails the call if both get the response.
+	if e.inSequence {
+		if _, taken := e.awaited.LoadOrStore(e.caller.Note, true); taken {
+			return &receive.Answer{Pending: true}, nil
+		}
+		defer e.awaited.Delete(e.caller.Note)
+	}
 	response, err := e.await(placed)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,6 +35,8 @@ type Reception struct {
 	Dispatcher *dispatch.Dispatcher
 	Receiver   *receive.Receiver
 	Log        *zap.Logger
+
+	awaited sync.Map // the notes for which a WS-RM exchange is waiting
 }
 
 // Routes returns each service's endpoint and its WSDL.
