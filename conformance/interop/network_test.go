@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"testing"
+	"time"
 
 	"wsrgate/conformance/rig"
 )
@@ -28,9 +29,10 @@ const (
 	carried fate = iota
 	requestLost
 	responseLost
+	delayed // until CXF has resent its request once
 )
 
-// scripted puts a proxy that loses just what it is told to in front of an address.
+// scripted puts a proxy that harms just what it is told to in front of an address.
 func scripted(t *testing.T, addr string, decide func(request []byte) fate) string {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: addr}) },
@@ -41,6 +43,9 @@ func scripted(t *testing.T, addr string, decide func(request []byte) fate) strin
 		body, _ := io.ReadAll(r.Body) // the server refuses one that is cut short
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		switch decide(body) {
+		case delayed:
+			time.Sleep(4 * time.Second)
+			fallthrough
 		case carried:
 			proxy.ServeHTTP(w, r)
 			return

@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -119,12 +121,14 @@ func TestReliableCalls(t *testing.T) {
 	run(t, dir, "javac", "-d", ".", "-Xprefer:source", "-sourcepath", ".", "-cp", rig.Must(cxf())(t),
 		abs(t, "testdata/clients/Buyer.java"), abs(t, "testdata/clients/Session.java"))
 
-	// CXF throws at its caller when a resend or an acknowledgement fails while the first copy is still being answered,
-	// as on a slow machine. So it loses only first copies, and the gateway is killed between two calls.
+	// CXF throws at its caller when one of two copies that are under way together fails. So it keeps its own resend
+	// interval of three seconds, loses only first copies, and the gateway is killed between two calls.
 	t.Run("CXF", func(t *testing.T) {
 		t.Parallel()
-		g := serveShop(t, url, true)
-		client := cxf.start(t, dir, "Buyer", g.URL+path+reliableWSDL, scripted(t, g.Addr, firstCopies())+path, strconv.Itoa(count), "CXF")
+		slow := scripted(t, strings.TrimPrefix(url, "http://"), firstCopies(map[string]fate{"CXF15": delayed}))
+		g := shop{rig.Serve(t, rig.Options{Config: fmt.Sprintf("services: {orders: {soap: {wsdl: %q, url: %q}}}", url+"/orders?wsdl", slow+"/orders")}), rig.Client{URL: url}}
+		network := scripted(t, g.Addr, firstCopies(map[string]fate{"CXF4": requestLost, "CXF8": responseLost, "CXF20": responseLost}))
+		client := cxf.start(t, dir, "Buyer", g.URL+path+reliableWSDL, network+path, strconv.Itoa(count), "CXF")
 		client.await(t, "2 x CXF27") // where Session.java waits
 		if again := wantPurchases(t, client, g, "CXF", count); len(again) > 0 {
 			t.Errorf("some orders were placed %v times", again)
@@ -141,20 +145,18 @@ func TestReliableCalls(t *testing.T) {
 	})
 }
 
-// firstCopies loses the first request of every third order, and the first response of every third.
-func firstCopies() func(request []byte) fate {
+// firstCopies gives the first request for each of some items a fate, and carries all else.
+func firstCopies(fates map[string]fate) func(request []byte) fate {
 	var seen sync.Map
-	order := regexp.MustCompile(`<item>\D+(\d+)</item>`)
 	return func(request []byte) fate {
-		match := order.FindSubmatch(request)
-		if match == nil {
-			return carried
+		for item, f := range fates {
+			if bytes.Contains(request, []byte(">"+item+"<")) {
+				if _, again := seen.LoadOrStore(item, true); !again {
+					return f
+				}
+			}
 		}
-		n, _ := strconv.Atoi(string(match[1]))
-		if _, again := seen.LoadOrStore(n, true); again {
-			return carried
-		}
-		return []fate{carried, requestLost, responseLost}[n%3]
+		return carried
 	}
 }
 

@@ -15,11 +15,7 @@ class Session {
      * test can break things in between. Then it prints "sent", and stays to resend until standard input closes.
      */
     static void run(Object port, String address, int count, Step step) throws Exception {
-        var context = ((BindingProvider) port).getRequestContext();
-        context.put(BindingProvider.ENDPOINT_ADDRESS_PROPERTY, address);
-        context.put("org.apache.cxf.ws.rm.retransmission-interval", 200L);
-        context.put("org.apache.cxf.ws.rm.exponential-backoff", false);
-
+        ((BindingProvider) port).getRequestContext().put(BindingProvider.ENDPOINT_ADDRESS_PROPERTY, address);
         first(step);
         for (int n = 2; n <= count; n++) {
             step.take(n);
