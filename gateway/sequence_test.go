@@ -155,7 +155,7 @@ func TestARequestWithNoResponseYetIsNotAcknowledged(t *testing.T) {
 	g.expect(200, "", "POST /api/v1/services/echo/stop", "")
 	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
 	for range 2 {
-		if answer := s.send(1, 202, ""); answer != "" {
+		if answer := s.send(1, 503, ""); answer != "" {
 			t.Errorf("the answer is %s", answer)
 		}
 	}

@@ -16,7 +16,8 @@ type Answer struct {
 	Status int
 	// Action is the response's wsa:Action, if it is known.
 	Action string
-	// Pending marks the fault which says that the service has not answered yet.
+	// Pending marks the fault which says that the service has not answered yet or, with a 202, that another
+	// copy of the request is waiting for it.
 	Pending bool
 }
 

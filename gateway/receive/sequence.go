@@ -193,7 +193,10 @@ func (v *visit) respond(got *store.Reception, unfit error) (err error) {
 		}
 	}
 	if answer.Pending { // with no acknowledgement, so that the source asks again
-		return accepted(v.call, http.StatusAccepted)
+		if answer.Status != http.StatusAccepted { // after a wait, CXF would hand its caller a null for a 202
+			answer.Status = http.StatusServiceUnavailable
+		}
+		return accepted(v.call, answer.Status)
 	}
 	if answer.Status == http.StatusAccepted {
 		return v.acknowledge()

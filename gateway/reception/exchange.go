@@ -60,7 +60,7 @@ func (e *exchange) Answer(placed store.Placed) (*receive.Answer, error) {
 	// CXF resends while its first copy still waits, and fails the call if both get the response.
 	if e.inSequence {
 		if _, taken := e.awaited.LoadOrStore(e.caller.Note, true); taken {
-			return &receive.Answer{Pending: true}, nil
+			return &receive.Answer{Status: http.StatusAccepted, Pending: true}, nil
 		}
 		defer e.awaited.Delete(e.caller.Note)
 	}
