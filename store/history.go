@@ -89,7 +89,11 @@ func (tx *Tx) record(r *Record, e Event) {
 			}
 		}
 	}
-	tx.save(key(keyEvent, r.Serial, r.events), &e)
+	write := tx.kv.Set
+	if r.events == 0 {
+		write = tx.kv.Insert
+	}
+	write(key(keyEvent, r.Serial, r.events), tx.store.coder.Encode(&e))
 	r.events++
 }
 

@@ -8,9 +8,9 @@ import (
 )
 
 // tuneRuntime suits Go's runtime to a small heap and a busy disk, unless the environment has chosen.
-func tuneRuntime() {
+func tuneRuntime(localStore bool) {
 	// A goroutine in fsync keeps its processor for a while, which on a small machine is half of them.
-	if n := runtime.GOMAXPROCS(0); n <= 4 && os.Getenv("GOMAXPROCS") == "" {
+	if n := runtime.GOMAXPROCS(0); localStore && n <= 4 && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(n + 2)
 	}
 	if os.Getenv("GOGC") == "" {

@@ -15,6 +15,7 @@ import (
 	"wsrgate/gateway"
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
+	"wsrgate/store/engine/postgres"
 )
 
 type serveCmd struct {
@@ -42,7 +43,7 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	tuneRuntime()
+	tuneRuntime(!postgres.IsURL(c.Data))
 	log := newLogger(s.LogLevel)
 	g, err := gateway.Start(c, log)
 	if err != nil {

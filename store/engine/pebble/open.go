@@ -44,7 +44,7 @@ func Open(dir string, o Options) (*DB, error) {
 		return nil, explain(dir, err)
 	}
 	options := &pebble.Options{
-		FS:     orderedMarkers{d.fs},
+		FS:     filledLogs{orderedMarkers{d.fs}},
 		Logger: log,
 		// By name: the newest format would upgrade users' data with each new Pebble.
 		FormatMajorVersion: pebble.FormatValueSeparation,
