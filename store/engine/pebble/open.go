@@ -77,10 +77,10 @@ func Open(dir string, o Options) (*DB, error) {
 	options.Experimental.ReadSamplingMultiplier = -1 // what has just been read is about to be deleted
 	options.TargetFileSizes[0] = 4 << 20
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
-	// A compaction holds a block of each of its inputs in memory, and a block holds whole values.
+	// Larger values go in files of their own, which compactions neither rewrite nor hold in memory.
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 1 << 20, MaxBlobReferenceDepth: 1000,
+			Enabled: true, MinimumSize: 4 << 10, MaxBlobReferenceDepth: 1000,
 			RewriteMinimumAge: time.Hour, TargetGarbageRatio: 0.5,
 		}
 	}
