@@ -150,6 +150,19 @@ type Stats struct {
 	Paused  Pause
 }
 
+// Kind returns local, transfer, dead or retired.
+func (s *Stats) Kind() string {
+	switch {
+	case s.Dead:
+		return "dead"
+	case s.Transfer:
+		return "transfer"
+	case s.Retired:
+		return "retired"
+	}
+	return "local"
+}
+
 // Stats returns a queue's figures. Its cost does not grow with the depth.
 func (s *Store) Stats(queue string) (Stats, error) {
 	q, err := s.shape(queue)

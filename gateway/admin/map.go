@@ -94,15 +94,7 @@ func (a *API) routeMap(*route.Call, url.Values) (Map, error) {
 }
 
 func queueNode(s store.Stats) Node {
-	node := Node{Kind: "queue", Name: s.Name, Role: "local", State: "up", Depth: s.Depth}
-	switch {
-	case s.Dead:
-		node.Role = "dead"
-	case s.Transfer:
-		node.Role = "transfer"
-	case s.Retired:
-		node.Role = "retired"
-	}
+	node := Node{Kind: "queue", Name: s.Name, Role: s.Kind(), State: "up", Depth: s.Depth}
 	switch {
 	case s.Paused != 0:
 		node.State = "paused"

@@ -36,19 +36,10 @@ func (a *API) describe(c *route.Call, name string) (Queue, error) {
 		return Queue{}, err
 	}
 	s, err := a.store.Stats(name)
-	q := Queue{
-		Name: name, Kind: "local", Depth: s.Depth, Capacity: s.Capacity, In: s.In, Out: s.Out, Oldest: Millis{s.Oldest},
+	return Queue{
+		Name: name, Kind: s.Kind(), Depth: s.Depth, Capacity: s.Capacity, In: s.In, Out: s.Out, Oldest: Millis{s.Oldest},
 		IntakePaused: s.Paused&store.PauseIntake != 0, DeliveryPaused: s.Paused&store.PauseDelivery != 0,
-	}
-	switch {
-	case s.Dead:
-		q.Kind = "dead"
-	case s.Transfer:
-		q.Kind = "transfer"
-	case s.Retired:
-		q.Kind = "retired"
-	}
-	return q, err
+	}, err
 }
 
 func (a *API) getQueue(c *route.Call) error {
