@@ -175,11 +175,10 @@ func (tx *Tx) abandon(group string, g *storedGroup, numbers wsr.Ranges) {
 }
 
 // saveGroup moves a group's timer only to bring it forward. One that fires early is simply set again.
+// A singleton gets none: see forgetSingletons.
 func (tx *Tx) saveGroup(k string, g *storedGroup) {
-	if deadline := latest(g.Deadline(), tx.now); g.armed.IsZero() || deadline.Before(g.armed) {
-		if !g.armed.IsZero() {
-			tx.disarm(g.armed, k)
-		}
+	if deadline := latest(g.Deadline(), tx.now); g.Numbered && (g.armed.IsZero() || deadline.Before(g.armed)) {
+		tx.disarm(g.armed, k)
 		g.armed = deadline
 		tx.arm(deadline, k)
 	}

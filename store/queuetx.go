@@ -125,9 +125,7 @@ func (q *queueTx) rewrite(at Position, r *Record) {
 func (q *queueTx) unlink(at Position, r *Record) {
 	k := q.recordKey(at)
 	q.tx.kv.Delete(k, 0)
-	if !r.deadline.IsZero() {
-		q.tx.disarm(r.deadline, k)
-	}
+	q.tx.disarm(r.deadline, k)
 	q.leave(r)
 	q.state.Count[at.rank()]--
 	q.note(change{kind: removed, at: at})

@@ -80,6 +80,7 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.background.Go(func() { s.sweepLoop(ctx) })
+	s.background.Go(func() { s.forgetLoop(ctx) })
 	return s, nil
 }
 

@@ -10,7 +10,10 @@ import (
 	"wsrgate/store/engine"
 )
 
-const sweepInterval = 250 * time.Millisecond
+const (
+	sweepInterval = 250 * time.Millisecond
+	sweepBatch    = 500 // keys in one transaction
+)
 
 // sweepLoop fires the timers. It normally starts where it last ended, so as not
 // to walk over deleted timers, and once a minute from the start in case a clock was behind.
@@ -42,9 +45,12 @@ func (s *Store) trimInterval() time.Duration {
 	return min(time.Hour, max(time.Minute, cmp.Or(s.layout.Load().history, time.Hour)))
 }
 
-// Sweep does now what the store does by itself several times a second: it
+// Sweep does now what the store does by itself as time passes: it
 // expires messages, closes and forgets groups, and drops old notes.
-func (s *Store) Sweep(ctx context.Context) error { return s.sweep(ctx, time.Time{}) }
+func (s *Store) Sweep(ctx context.Context) error {
+	_, _, err := s.forgetSingletons(ctx)
+	return cmp.Or(err, s.sweep(ctx, time.Time{}))
+}
 
 func (s *Store) sweep(ctx context.Context, from time.Time) error {
 	span := engine.Span{From: timerKey(from, ""), To: timerKey(s.now(), "")}
@@ -53,7 +59,7 @@ func (s *Store) sweep(ctx context.Context, from time.Time) error {
 		err := s.engine.View(func(snap engine.Snapshot) error {
 			return snap.Scan(span, func(key, _ []byte) bool {
 				due = append(due, string(key))
-				return len(due) < 500
+				return len(due) < sweepBatch
 			})
 		})
 		if err != nil || len(due) == 0 {

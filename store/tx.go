@@ -102,4 +102,9 @@ func unknownQueue(name string) error { return fmt.Errorf("the queue %.100q %w", 
 // arm has the sweeper look at a key once the time has passed.
 func (tx *Tx) arm(at time.Time, target string) { tx.kv.Set(timerKey(at, target), []byte{0}) }
 
-func (tx *Tx) disarm(at time.Time, target string) { tx.kv.Delete(timerKey(at, target), 0) }
+// disarm takes a timer back. The zero time is none.
+func (tx *Tx) disarm(at time.Time, target string) {
+	if !at.IsZero() {
+		tx.kv.Delete(timerKey(at, target), 0)
+	}
+}

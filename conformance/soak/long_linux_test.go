@@ -21,6 +21,7 @@ import (
 
 var (
 	long   = flag.Int("long", 0, "how many messages to put through the long soak")
+	groups = flag.Bool("groups", false, "have each sender of the long soak number its messages in ordered groups of 1,000, and not send singletons")
 	linger = flag.Duration("linger", 20*time.Minute, "how long the long soak waits for duplicate records to expire, and the disk to come back")
 )
 
@@ -35,7 +36,7 @@ func diskOf(dir string) (size int64) {
 	return size >> 20
 }
 
-// Singletons are the hardest case: each leaves a duplicate record and a timer until ten minutes after it expires.
+// Singletons are the hardest case: each leaves a duplicate record until ten minutes after it expires.
 // The test only reports rates, which depend on what else the machine does.
 func TestLongSoak(t *testing.T) {
 	if *long == 0 {
@@ -45,10 +46,14 @@ func TestLongSoak(t *testing.T) {
 	var sent, consumed atomic.Int64
 	total := int64(*long)
 	workers, ctx := errgroup.WithContext(t.Context())
-	for range 64 {
+	for sender := range 64 {
 		workers.Go(func() (err error) {
-			for n := sent.Add(1); n <= total && err == nil; n = sent.Add(1) {
-				err = sendUntilTaken(ctx, &g.Client, soak.Item{Stream: fmt.Sprint(n % 1000), N: int(n)})
+			for own, n := 0, sent.Add(1); n <= total && err == nil; own, n = own+1, sent.Add(1) {
+				item := soak.Item{Stream: fmt.Sprint(n % 1000), N: int(n)}
+				if *groups {
+					item = soak.Item{Stream: fmt.Sprint(sender, ".", own/1000), N: own % 1000}
+				}
+				err = sendUntilTaken(ctx, &g.Client, item)
 			}
 			return err
 		})
@@ -92,7 +97,7 @@ func TestLongSoak(t *testing.T) {
 }
 
 func sendUntilTaken(ctx context.Context, c *rig.Client, item soak.Item) error {
-	body := soak.Reliable(item, false, time.Now().Add(time.Minute), item.Payload())
+	body := soak.Reliable(item, *groups, time.Now().Add(time.Minute), item.Payload())
 	for range 500 {
 		if answer, err := c.Do(http.MethodPost, inbox, "text/xml", body); err != nil || ctx.Err() != nil || soak.IsAck(answer) {
 			return errors.Join(err, ctx.Err())
