@@ -57,7 +57,7 @@ func Open(dir string, o Options) (*DB, error) {
 		// Duplicate records have random keys, so each compaction out of L0 rewrites all of the next level's.
 		// L0's own threshold must stay at its default. A queue's tables each overlap only the one before,
 		// which a higher one does not count as depth: they would stack up by the hundred, and slow every read.
-		LBaseMaxBytes: 8 << 20,
+		LBaseMaxBytes:         8 << 20,
 		FlushDelayDeleteRange: time.Minute,
 		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
 			log.Errorf("background work failed: %v", err)
