@@ -160,14 +160,16 @@ func (c *Cursor) catchUp(now time.Time) {
 		c.rewind()
 		changes = changes[:0]
 	}
-	for _, ch := range changes {
-		e := c.entries[ch.at]
-		switch {
-		case ch.kind == arrived:
+	for i := range changes {
+		ch := &changes[i]
+		if ch.kind == arrived {
 			// Once one arrival is left for a scan, all later ones are, to keep each key's order.
 			if behind = behind || ch.record == nil || c.free.Len() >= readAhead || len(c.entries) >= MaxLookAhead; !behind {
 				c.examine(ch.at, ch.record)
 			}
+			continue
+		}
+		switch e := c.entries[ch.at]; {
 		case e == nil:
 		case ch.kind == removed:
 			c.forget(e)

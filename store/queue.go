@@ -152,7 +152,11 @@ func (q *queue) since(version uint64, changes []change) (queueState, []change, b
 		if q.recent == nil || q.recent[v%recentChanges].version != v {
 			return q.told, changes, false
 		}
-		changes = append(changes, q.recent[v%recentChanges])
+	}
+	for v := version + 1; v <= q.told.Version; {
+		run := q.recent[v%recentChanges:]
+		run = run[:min(uint64(len(run)), q.told.Version+1-v)]
+		changes, v = append(changes, run...), v+uint64(len(run))
 	}
 	return q.told, changes, true
 }

@@ -73,7 +73,7 @@ func (c *Cursor) await(ctx context.Context, deadline time.Time, look func() (fou
 		}
 		// A taker that keeps being woken for others' messages lets changes pile up between looks.
 		if misses > 16 {
-			if err := sleep(ctx, min(time.Duration(misses)*50*time.Microsecond, 20*time.Millisecond), nil); err != nil {
+			if err := sleep(ctx, min(time.Duration(misses)*100*time.Microsecond, 40*time.Millisecond), nil); err != nil {
 				return err
 			}
 		}
