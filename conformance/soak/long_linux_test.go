@@ -21,7 +21,6 @@ import (
 
 var (
 	long   = flag.Int("long", 0, "how many messages to put through the long soak")
-	groups = flag.Bool("groups", false, "have each sender of the long soak number its messages in ordered groups of 1,000, and not send singletons")
 	linger = flag.Duration("linger", 20*time.Minute, "how long the long soak waits for duplicate records to expire, and the disk to come back")
 )
 
@@ -46,14 +45,10 @@ func TestLongSoak(t *testing.T) {
 	var sent, consumed atomic.Int64
 	total := int64(*long)
 	workers, ctx := errgroup.WithContext(t.Context())
-	for sender := range 64 {
+	for range 64 {
 		workers.Go(func() (err error) {
-			for own, n := 0, sent.Add(1); n <= total && err == nil; own, n = own+1, sent.Add(1) {
-				item := soak.Item{Stream: fmt.Sprint(n % 1000), N: int(n)}
-				if *groups {
-					item = soak.Item{Stream: fmt.Sprint(sender, ".", own/1000), N: own % 1000}
-				}
-				err = sendUntilTaken(ctx, &g.Client, item)
+			for n := sent.Add(1); n <= total && err == nil; n = sent.Add(1) {
+				err = sendUntilTaken(ctx, &g.Client, soak.Item{Stream: fmt.Sprint(n % 1000), N: int(n)})
 			}
 			return err
 		})
@@ -97,7 +92,7 @@ func TestLongSoak(t *testing.T) {
 }
 
 func sendUntilTaken(ctx context.Context, c *rig.Client, item soak.Item) error {
-	body := soak.Reliable(item, *groups, time.Now().Add(time.Minute), item.Payload())
+	body := soak.Reliable(item, false, time.Now().Add(time.Minute), item.Payload())
 	for range 500 {
 		if answer, err := c.Do(http.MethodPost, inbox, "text/xml", body); err != nil || ctx.Err() != nil || soak.IsAck(answer) {
 			return errors.Join(err, ctx.Err())
