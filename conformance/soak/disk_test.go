@@ -155,8 +155,9 @@ func TestAStoreThatCannotBeTrustedIsRefused(t *testing.T) {
 
 	flip := func(file string) error {
 		data, err := os.ReadFile(file)
-		if len(data) > 0 {
-			data[len(data)/4] ^= 1
+		// A log is filled with zeros ahead of its end.
+		if written := len(bytes.TrimRight(data, "\x00")); written > 0 {
+			data[written/4] ^= 1
 		}
 		return errors.Join(err, os.WriteFile(file, data, 0o600))
 	}
