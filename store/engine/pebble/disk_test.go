@@ -2,8 +2,11 @@ package pebble_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -66,6 +69,86 @@ func TestAPowerCutDuringAStartLeavesAStoreThatOpens(t *testing.T) {
 	start(watched)
 	for _, fs := range remains {
 		start(fs)
+	}
+}
+
+// lastLog commits values of random sizes, and returns what a kill would leave, with the name and the content of its log.
+func lastLog(t *testing.T, rng *rand.Rand) (fs *vfs.MemFS, name string, content []byte) {
+	fs = vfs.NewCrashableMem()
+	db := openOn(t, fs)
+	for i := range 1 + rng.IntN(20) {
+		commit(t, db, engine.Write{Key: fmt.Sprint("b", i), Value: append(noise(i, rng.IntN(1<<rng.IntN(16))), 1)})
+	}
+	fs = fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rng})
+	names, _ := fs.List("db")
+	name = "db/" + slices.Max(slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".log") }))
+	file, err := fs.Open(name)
+	if err == nil {
+		content, err = io.ReadAll(file)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fs, name, bytes.TrimRight(content, "\x00")
+}
+
+func TestALogThatLostItsEndIsRefused(t *testing.T) {
+	rewrite := func(fs vfs.FS, name string, content []byte) error {
+		file, err := fs.Create(name, vfs.WriteCategoryUnspecified)
+		if err == nil {
+			_, err = file.Write(content)
+		}
+		return err
+	}
+	for seed := range uint64(90) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		fs, name, content := lastLog(t, rng)
+		at := len(content) - 1 - rng.IntN(min(len(content), 1<<rng.IntN(17)))
+		var err error
+		switch seed % 3 {
+		case 0:
+			content[at] ^= 1 << rng.IntN(8)
+			err = rewrite(fs, name, content)
+		case 1:
+			err = rewrite(fs, name, content[:at])
+		case 2:
+			err = fs.Remove(name)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 2 { // the first try has not made it look sound
+			if _, err := pebble.Open("db", pebble.Options{FS: fs}); err == nil || !strings.Contains(err.Error(), "damaged") {
+				t.Fatalf("seed %d, at byte %d of %d: %v", seed, at, len(content), err)
+			}
+		}
+		// An operator with no backup can still have the rest.
+		if err := fs.Remove("db/HAS-LOG"); err != nil {
+			t.Fatal(err)
+		}
+		if len(content)/(32<<10) == at/(32<<10) {
+			openOn(t, fs)
+		}
+	}
+}
+
+func TestAfterACleanStopTheLogsAreNotNeeded(t *testing.T) {
+	fs := vfs.NewMem()
+	db, err := pebble.Open("db", pebble.Options{FS: fs})
+	if err != nil {
+		t.Fatal(err)
+	}
+	commit(t, db, engine.Write{Key: "a", Value: []byte{1}})
+	err = db.Close()
+	names, _ := fs.List("db")
+	for _, name := range names {
+		if strings.HasSuffix(name, ".log") {
+			err = errors.Join(err, fs.Remove("db/"+name))
+		}
+	}
+	values, errLookup := openOn(t, fs).Lookup("a")
+	if err = errors.Join(err, errLookup); err != nil || !bytes.Equal(values[0], []byte{1}) {
+		t.Errorf("got %v, %v", values, err)
 	}
 }
 

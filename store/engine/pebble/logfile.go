@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/wal"
 )
 
 const (
@@ -16,14 +17,19 @@ var zeros [fillAhead]byte
 
 // filledLogs writes zeros ahead of a log's end. A sync that only overwrites need not also store the file's
 // size and extents, and takes half the time. Pebble gets that only once it has full-sized logs to reuse.
-type filledLogs struct{ vfs.FS }
+// It also tells the witness of each sync.
+type filledLogs struct {
+	vfs.FS
+	witness *witness
+}
 
 func (fs filledLogs) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.Create(name, category)
-	if err != nil || !logFile.MatchString(fs.PathBase(name)) {
+	number, _, isLog := wal.ParseLogFilename(fs.PathBase(name))
+	if err != nil || !isLog {
 		return file, err
 	}
-	return &filledLog{File: file}, nil
+	return &filledLog{File: file, witness: fs.witness, number: number}, nil
 }
 
 func (fs filledLogs) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
@@ -35,13 +41,16 @@ func (fs filledLogs) ReuseForWrite(old, name string, category vfs.DiskWriteCateg
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &filledLog{File: file, size: info.Size()}, nil
+	number, _, _ := wal.ParseLogFilename(fs.PathBase(name)) // only logs are reused
+	return &filledLog{File: file, witness: fs.witness, number: number, size: info.Size()}, nil
 }
 
 func (fs filledLogs) Unwrap() vfs.FS { return fs.FS }
 
 type filledLog struct {
 	vfs.File
+	witness               *witness
+	number                wal.NumWAL
 	size, written, synced int64
 }
 
@@ -58,6 +67,9 @@ func (l *filledLog) SyncData() error {
 		}
 		l.size = l.written + fillAhead
 	}
+	if err := l.File.SyncData(); err != nil {
+		return err
+	}
 	l.synced = l.written
-	return l.File.SyncData()
+	return l.witness.saw(l.number, l.synced)
 }

@@ -40,11 +40,12 @@ func Open(dir string, o Options) (*DB, error) {
 		}
 	}
 	names, _ := d.fs.List(dir) // Pebble reports a folder that it cannot use
-	if err := d.beginRecovery(names); err != nil {
+	d.witness = &witness{fs: d.fs, dir: dir}
+	if err := d.witness.hear(names); err != nil {
 		return nil, explain(dir, err)
 	}
 	options := &pebble.Options{
-		FS:     filledLogs{orderedMarkers{d.fs}},
+		FS:     filledLogs{orderedMarkers{d.fs}, d.witness},
 		Logger: log,
 		// By name: the newest format would upgrade users' data with each new Pebble.
 		FormatMajorVersion: pebble.FormatValueSeparation,
@@ -91,7 +92,7 @@ func Open(dir string, o Options) (*DB, error) {
 		return nil, explain(dir, err)
 	}
 	// A new database's first log has the old format, in which damage reads as the end of the log.
-	if err := cmp.Or(d.db.Flush(), d.endRecovery()); err != nil {
+	if err := cmp.Or(d.db.Flush(), d.witness.begin()); err != nil {
 		return nil, errors.Join(explain(dir, err), d.db.Close())
 	}
 	d.finder.from = d.db
@@ -107,7 +108,7 @@ func explain(dir string, err error) error {
 	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		return fmt.Errorf("the store in %s is in use by another process", dir)
-	case pebble.IsCorruptionError(err) || errors.Is(err, pebble.ErrDBDoesNotExist) || oserror.IsNotExist(err):
+	case pebble.IsCorruptionError(err) || errors.Is(err, errLogLost) || errors.Is(err, pebble.ErrDBDoesNotExist) || oserror.IsNotExist(err):
 		return fmt.Errorf("the store in %s is damaged, and was left as it is; restore a backup: %w", dir, err)
 	}
 	return fmt.Errorf("opening the store in %s: %w", dir, err)

@@ -26,6 +26,7 @@ type DB struct {
 	fs      vfs.FS
 	dir     string
 	reserve uint64
+	witness *witness
 	batch   *pebble.Batch
 	key     []byte
 	finder  finder
@@ -202,12 +203,15 @@ func (d *DB) FreeBytes() (uint64, bool) {
 	return usage.AvailBytes, err == nil
 }
 
-// Close implements engine.Backend. It leaves nothing that lives only in the
-// log, where damage to the end cannot be told from an unfinished write.
+// Close implements engine.Backend. It leaves nothing that lives only in the log.
 func (d *DB) Close() error {
 	d.stopReclaim()
 	d.reclaiming.Wait()
 	d.publish(nil)
 	d.views.Wait()
-	return errors.Join(d.batch.Close(), d.db.Flush(), d.db.Close())
+	err := d.db.Flush()
+	if err == nil {
+		err = d.witness.end()
+	}
+	return errors.Join(err, d.batch.Close(), d.db.Close())
 }
