@@ -7,13 +7,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/route"
 	"wsrgate/soap"
@@ -23,30 +20,13 @@ import (
 const (
 	maxJSONSize      = soap.MaxWireSize / 3 * 4 // room for base64
 	maxAnonymousSize = 4 << 20
-	// A body up to smallBody needs no share of a budget, so large ones never hold up the rest.
-	smallBody  = 128 << 10
-	mediumBody = 2 << 20
-	hugeBody   = 16 << 20
-	// These bound the bodies in memory at once.
-	mediumBudget = 64 << 20
-	largeBudget  = maxJSONSize
-	budgetWait   = 30 * time.Second
 	// A sender gets readPatience, and a second more for each minRate bytes.
 	readPatience = 20 * time.Second
 	minRate      = 128 << 10
 )
 
-// A bodyReader reads request bodies within limits of size, time and memory.
-type bodyReader struct {
-	medium, large budget
-}
-
-func newBodyReader() *bodyReader {
-	return &bodyReader{medium: newBudget(mediumBudget), large: newBudget(largeBudget)}
-}
-
-// read returns the decoded body, and a function to call when it is no longer needed.
-func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func(), err error) {
+// read reads a request within limits of size, time and memory. It returns the decoded body, and a function to call when that is no longer needed.
+func (m *memory) read(c *route.Call, limit int64) (body []byte, release func(), err error) {
 	r, length, control := io.Reader(c.R.Body), c.R.ContentLength, http.NewResponseController(c.W)
 	if length > limit {
 		return nil, nil, soap.ErrTooLarge
@@ -69,22 +49,18 @@ func (b *bodyReader) read(c *route.Call, limit int64) (body []byte, release func
 		return nil, nil, route.Errorf(http.StatusUnsupportedMediaType, "the Content-Encoding %.40q is not supported: use gzip or none", coding)
 	}
 	if length < 0 {
-		return b.readUnsized(c.R.Context(), r, control, limit)
+		return m.readUnsized(c.R.Context(), r, control, limit)
 	}
 	if length <= smallBody {
 		return readSmall(r, int(length))
 	}
-	from := b.large
-	if length <= mediumBody {
-		from = b.medium
-	}
-	if err := from.reserve(c.R.Context(), length); err != nil {
+	if release, err = m.reserve(c.R.Context(), length); err != nil {
 		return nil, nil, err
 	}
 	if body, err = soap.ReadAll(&steadyReader{r, control, time.Now()}, length, limit); err != nil {
-		from.free(length)
+		release()
 	}
-	return body, func() { from.free(length) }, err
+	return body, release, err
 }
 
 var smallBodies = sync.Pool{New: func() any { return new([]byte) }}
@@ -100,13 +76,13 @@ func readSmall(r io.Reader, length int) (body []byte, release func(), err error)
 
 // readUnsized reads a chunked or compressed body. It reserves for each size in
 // turn, so that only a body that proves large waits for room for the largest.
-func (b *bodyReader) readUnsized(ctx context.Context, r io.Reader, control *http.ResponseController, limit int64) ([]byte, func(), error) {
+func (m *memory) readUnsized(ctx context.Context, r io.Reader, control *http.ResponseController, limit int64) ([]byte, func(), error) {
 	body, err := io.ReadAll(io.LimitReader(r, smallBody+1))
-	from, share := b.medium, int64(0)
+	from, share := m.medium, int64(0)
 	for _, next := range [...]struct {
 		budget
 		size int64
-	}{{b.medium, mediumBody}, {b.large, limit}} {
+	}{{m.medium, mediumBody}, {m.large, limit}} {
 		if err != nil || int64(len(body)) <= max(smallBody, share) {
 			break
 		}
@@ -138,32 +114,6 @@ func readOn(body []byte, r io.Reader, size int64) ([]byte, error) {
 		_, err = buf.ReadFrom(io.LimitReader(r, more))
 	}
 	return buf.Bytes(), err
-}
-
-// A budget is bytes of memory, handed out in the order in which they were asked for.
-type budget struct {
-	*semaphore.Weighted
-	size int64
-}
-
-func newBudget(size int64) budget { return budget{semaphore.NewWeighted(size), size} }
-
-func (b budget) reserve(ctx context.Context, share int64) error {
-	ctx, cancel := context.WithTimeout(ctx, budgetWait)
-	defer cancel()
-	if b.Acquire(ctx, share) != nil {
-		return route.Errorf(http.StatusServiceUnavailable, "the limit of %d MiB of large messages in flight has been reached: send it again", b.size>>20)
-	}
-	return nil
-}
-
-// free gives back a share that was used. A huge body and its copies are collected
-// first: left to its own pace, the collector would let the heap grow to twice the budget's worth.
-func (b budget) free(share int64) {
-	if share >= hugeBody {
-		runtime.GC()
-	}
-	b.Release(share)
 }
 
 // A steadyReader moves the deadline on as bytes arrive, so a sender that stalls soon loses its share of the budget.

@@ -36,10 +36,10 @@ type Gateway struct {
 	setup    atomic.Pointer[setup]
 
 	// These outlive a change of configuration.
-	metrics           *metrics.Metrics
-	attempts          *auth.Memory
-	bodies, strangers *bodyReader
-	adminPassword     string
+	metrics                    *metrics.Metrics
+	attempts                   *auth.Memory
+	bodies, strangers, answers *memory
+	adminPassword              string
 }
 
 // Start opens the configured store and serves it.
@@ -53,7 +53,7 @@ func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
 
 // StartOn serves a backend, which it owns from now on.
 func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
-	g = &Gateway{log: log, secure: c.TLS != nil, attempts: auth.NewMemory(log), bodies: newBodyReader(), strangers: newBodyReader()}
+	g = &Gateway{log: log, secure: c.TLS != nil, attempts: auth.NewMemory(log), bodies: newMemory(), strangers: newMemory(), answers: newMemory()}
 	g.metrics, backend = metrics.New(backend)
 	if g.store, err = store.Open(backend, store.Options{Layout: c.Layout(), Log: log}); err != nil {
 		return nil, err

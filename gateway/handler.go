@@ -24,8 +24,8 @@ type handler struct {
 	publicURL string
 	log       *zap.Logger
 	// Bodies from callers who are not known yet have their own budget, so they cannot starve the rest.
-	bodies, strangers *bodyReader
-	metrics           *metrics.Metrics
+	bodies, strangers, answers *memory
+	metrics                    *metrics.Metrics
 }
 
 func (h *handler) router(routes []route.Route) http.Handler {
@@ -115,6 +115,15 @@ func (h *handler) serve(rt *route.Route, c *route.Call) (err error) {
 			return err
 		}
 	}
+	release := func() {}
+	c.MakeRoom = func(ctx context.Context, size int) error {
+		taken, err := h.answers.reserve(ctx, int64(size))
+		if err == nil {
+			release = taken
+		}
+		return err
+	}
+	defer func() { release() }()
 	return rt.Handle(c)
 }
 
@@ -145,7 +154,7 @@ func (h *handler) fail(c *route.Call, asSOAP bool, err error) {
 		c.W.Header().Set("Retry-After", "1")
 	}
 	if !asSOAP {
-		body := route.Problem{Error: err.Error()}
+		body := route.Problem{Error: err.Error(), Code: route.CodeOf(err)}
 		if e, ok := errors.AsType[*selector.Error](err); ok {
 			body.Position = e.Position
 		}

@@ -52,7 +52,7 @@ func (g *Gateway) install(c *config.Config) error {
 		<-ctx.Done()
 		p.receiver.Close()
 	})
-	h := &handler{gate: gate, publicURL: c.PublicURL, log: g.log, bodies: g.bodies, strangers: g.strangers, metrics: g.metrics}
+	h := &handler{gate: gate, publicURL: c.PublicURL, log: g.log, bodies: g.bodies, strangers: g.strangers, answers: g.answers, metrics: g.metrics}
 	s := &setup{config: c, routes: append(p.routes(), p.monitorRoutes(g.metrics)...), stop: stop}
 	s.handler = h.router(s.routes)
 	if old := g.setup.Swap(s); old != nil {

@@ -166,11 +166,11 @@ func TestFindReachesMessagesThatCameAfterTheClockWasSetBack(t *testing.T) {
 	}
 	d.with(func(s *store.Store) {
 		for _, id := range ids {
-			if found, err := s.Find(t.Context(), "q", id); err != nil || found.ID != id {
+			if found, err := s.Find(t.Context(), "q", id, nil); err != nil || found.ID != id {
 				t.Errorf("%s: %v", id, err)
 			}
 		}
-		if _, err := s.Find(t.Context(), "dead", ids[0]); !errors.Is(err, store.ErrNotFound) {
+		if _, err := s.Find(t.Context(), "dead", ids[0], nil); !errors.Is(err, store.ErrNotFound) {
 			t.Errorf("in another queue: %v", err)
 		}
 	})

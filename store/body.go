@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"context"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -59,12 +61,28 @@ func unpackBody(stored []byte) (*message.Body, error) {
 	return &b, codec.Decode(stored, &b)
 }
 
-// LoadBodies reads the bodies that are still missing. It leaves nil that of a message which has since been removed.
-func (s *Store) LoadBodies(deliveries ...*Delivery) error {
-	return fillBodies(deliveries, s.engine.Lookup)
+// A Room waits until there is memory for messages of so many bytes. A nil Room always has some.
+type Room func(ctx context.Context, bytes int) error
+
+// withBodies waits for room, then reads the bodies, and leaves out the messages that have since been removed.
+func (s *Store) withBodies(ctx context.Context, room Room, deliveries []*Delivery) ([]*Delivery, error) {
+	size := 0
+	for _, d := range deliveries {
+		size += d.Size + d.Header.Size()
+	}
+	if room != nil {
+		if err := room(ctx, size); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.LoadBodies(deliveries...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(deliveries, func(d *Delivery) bool { return d.Body == nil }), nil
 }
 
-func fillBodies(deliveries []*Delivery, get func(keys ...string) ([][]byte, error)) error {
+// LoadBodies reads the bodies that are still missing. It leaves nil that of a message which has since been removed.
+func (s *Store) LoadBodies(deliveries ...*Delivery) error {
 	var keys []string
 	var missing []*Delivery
 	for _, d := range deliveries {
@@ -75,7 +93,7 @@ func fillBodies(deliveries []*Delivery, get func(keys ...string) ([][]byte, erro
 	if len(keys) == 0 {
 		return nil
 	}
-	values, err := get(keys...)
+	values, err := s.engine.Lookup(keys...)
 	if err != nil {
 		return err
 	}

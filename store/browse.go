@@ -18,6 +18,7 @@ type BrowseOptions struct {
 	Limit    int
 	// NoBodies leaves each Delivery's Body nil.
 	NoBodies bool
+	Room     Room
 }
 
 // Browse lists messages in delivery order, leased and waiting ones too, and takes none.
@@ -30,7 +31,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 	now, bytes, seen := s.now(), 0, 0
 	err = s.engine.View(func(snap engine.Snapshot) error {
 		page, next, bytes = nil, 0, 0
-		err := q.scanAfter(snap, o.After, func(at Position, r *Record) bool {
+		return q.scanAfter(snap, o.After, func(at Position, r *Record) bool {
 			if len(page) >= o.Limit || bytes >= maxTakeBytes {
 				next = page[len(page)-1].Receipt.Position
 				return false
@@ -44,13 +45,9 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 			seen++
 			return seen%1024 != 0 || ctx.Err() == nil
 		})
-		if err == nil && !o.NoBodies {
-			err = fillBodies(page, snap.GetAll)
-		}
-		return err
 	})
-	if err == nil {
-		err = ctx.Err()
+	if err = cmp.Or(err, ctx.Err()); err == nil && !o.NoBodies {
+		page, err = s.withBodies(ctx, o.Room, page)
 	}
 	return page, next, err
 }
@@ -67,7 +64,7 @@ func (s *Store) browsed(queue string, at Position, r *Record, now time.Time) *De
 
 // Find returns a queue's message that has this id, with its body, and does not take it.
 // Its history says when it arrived, which spares a walk through the queue.
-func (s *Store) Find(ctx context.Context, queue, id string) (found *Delivery, err error) {
+func (s *Store) Find(ctx context.Context, queue, id string, room Room) (*Delivery, error) {
 	q, err := s.shape(queue)
 	if err != nil {
 		return nil, err
@@ -76,11 +73,12 @@ func (s *Store) Find(ctx context.Context, queue, id string) (found *Delivery, er
 	if err != nil {
 		return nil, err
 	}
+	var found []*Delivery
 	err = s.engine.View(func(snap engine.Snapshot) (err error) {
 		found = nil
 		look := func(at Position, r *Record) bool {
 			if r.ID == id {
-				found = s.browsed(queue, at, r, s.now())
+				found = append(found, s.browsed(queue, at, r, s.now()))
 			}
 			return found == nil && ctx.Err() == nil
 		}
@@ -92,15 +90,15 @@ func (s *Store) Find(ctx context.Context, queue, id string) (found *Delivery, er
 		if found == nil && err == nil {
 			err = q.scanAfter(snap, 0, look)
 		}
-		if found != nil && err == nil {
-			err = fillBodies([]*Delivery{found}, snap.GetAll)
-		}
 		return err
 	})
-	if err = cmp.Or(err, ctx.Err()); found == nil && err == nil {
-		err = fmt.Errorf("the message %.100q %w in the queue %q", id, ErrNotFound, queue)
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		found, err = s.withBodies(ctx, room, found)
 	}
-	return found, err
+	if err != nil || len(found) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("the message %.100q %w in the queue %q", id, ErrNotFound, queue))
+	}
+	return found[0], nil
 }
 
 // scanArrivals visits the records that arrived at one instant. It bisects each

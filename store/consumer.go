@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,10 +25,48 @@ func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selecto
 	}
 	o.Holder = Consumer
 	taken, err := c.Take(ctx, o)
-	if err == nil && len(taken) > 0 {
-		err = s.LoadBodies(taken...)
+	if err != nil || len(taken) == 0 {
+		return nil, err
 	}
-	return slices.DeleteFunc(taken, func(d *Delivery) bool { return d.Body == nil }), err
+	if o.Room == nil {
+		return s.withBodies(ctx, nil, taken)
+	}
+	return s.withBodies(ctx, func(ctx context.Context, bytes int) error { return s.awaitRoom(ctx, o, bytes, taken) }, taken)
+}
+
+// awaitRoom sees that a wait for room costs the consumer neither a delivery nor much of its lease.
+func (s *Store) awaitRoom(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
+	ctx, cancel := context.WithTimeout(ctx, o.Lease/2)
+	defer cancel()
+	began := s.now()
+	if err := o.Room(ctx, bytes); err != nil {
+		// If this fails too, the leases run out.
+		_ = s.Settle(receiptsOf(taken), func(l *Lease) {
+			l.Deliveries--
+			l.Release(Rollback{Free: true})
+		})
+		return err
+	}
+	if s.now().Sub(began) < time.Second {
+		return nil
+	}
+	var end time.Time
+	err := s.Settle(receiptsOf(taken), func(l *Lease) {
+		l.Extend(o.Lease)
+		end = l.NotBefore
+	})
+	for _, d := range taken {
+		d.NotBefore = end
+	}
+	return err
+}
+
+func receiptsOf(deliveries []*Delivery) []Receipt {
+	receipts := make([]Receipt, len(deliveries))
+	for i, d := range deliveries {
+		receipts[i] = d.Receipt
+	}
+	return receipts
 }
 
 func (s *Store) consumerCursor(queue string, sel *selector.Selector) (*Cursor, error) {

@@ -238,7 +238,7 @@ func (f *fixture) verify() {
 	f.holds("work", "large")
 	_, err = f.Redrive(f.t.Context(), nil, "")
 	f.check(err)
-	_, err = f.Find(f.t.Context(), "work", "ID:poison")
+	_, err = f.Find(f.t.Context(), "work", "ID:poison", nil)
 	f.check(err)
 
 	note, err := f.Note(store.NoteIdempotency, "k")

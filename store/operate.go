@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ func (s *Store) Purge(ctx context.Context, queue string, sel *selector.Selector,
 }
 
 // Redrive puts the dead messages that match back in their queues, and returns how many.
-// It stops at one whose queue refuses it, which stays dead.
+// One whose queue refuses it stays dead, with those that follow it to that queue, and the error is the first such refusal.
 func (s *Store) Redrive(ctx context.Context, sel *selector.Selector, by string) (int, error) {
 	return s.forEach(ctx, s.DeadQueue(), sel, func(q *queueTx, at Position, r *Record) error {
 		return q.redrive(at, r, by)
@@ -103,7 +104,8 @@ func (s *Store) DeadByReason(ctx context.Context, sel *selector.Selector) (group
 func (s *Store) DeadQueue() string { return s.layout.Load().dead }
 
 // forEach works through the messages that were there when it began, in small
-// transactions so that others get their turn. Do must change nothing if it fails.
+// transactions so that others get their turn. If do refuses a message it must change nothing,
+// and is not given later ones that died in the same queue, which would overtake.
 func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selector, do func(*queueTx, Position, *Record) error) (int, error) {
 	shape, err := s.shape(queue)
 	if err == nil {
@@ -113,29 +115,36 @@ func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selecto
 		return 0, err
 	}
 	total, after, version := 0, Position(0), shape.current().Version
+	var refusal error
+	refusing := map[string]bool{}
 	for ctx.Err() == nil {
 		var batch []Position
 		err := s.engine.View(func(snap engine.Snapshot) error {
 			return shape.scanAfter(snap, after, func(at Position, r *Record) bool {
-				if at.turn() <= version && sel.Match(&r.Header) {
+				if at.turn() <= version && !refusing[r.DeadFrom] && sel.Match(&r.Header) {
 					batch = append(batch, at)
 				}
 				return len(batch) < 1000
 			})
 		})
 		if err != nil || len(batch) == 0 {
-			return total, err
+			return total, cmp.Or(err, refusal)
 		}
 		var done int
-		var refusal error
+		var first error
+		var refused map[string]bool
 		err = s.Update(func(tx *Tx) error {
 			q, err := tx.queue(queue)
-			done, refusal = 0, nil
-			for i := 0; i < len(batch) && err == nil && refusal == nil; i++ {
-				if r, found := q.get(batch[i]); found && (r.Holder == Nobody || !s.busyUntil(r).After(tx.now)) {
-					if refusal = do(q, batch[i], r); refusal == nil {
-						done++
-					}
+			done, first, refused = 0, nil, map[string]bool{}
+			for i := 0; i < len(batch) && err == nil; i++ {
+				r, found := q.get(batch[i])
+				if !found || refused[r.DeadFrom] || r.Holder != Nobody && s.busyUntil(r).After(tx.now) {
+					continue
+				}
+				if err := do(q, batch[i], r); err != nil {
+					first, refused[r.DeadFrom] = cmp.Or(first, err), true
+				} else {
+					done++
 				}
 			}
 			return err
@@ -143,9 +152,8 @@ func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selecto
 		if err != nil {
 			return total, err
 		}
-		if total, after = total+done, batch[len(batch)-1]; refusal != nil {
-			return total, refusal
-		}
+		total, after, refusal = total+done, batch[len(batch)-1], cmp.Or(refusal, first)
+		maps.Copy(refusing, refused)
 	}
 	return total, ctx.Err()
 }

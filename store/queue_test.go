@@ -110,6 +110,44 @@ func TestExpiry(t *testing.T) {
 	}
 }
 
+func TestAFullQueueHoldsUpOnlyItsOwnDeadLetters(t *testing.T) {
+	b := newBed(t, map[string]QueueOptions{"small": {Capacity: 2, Lifetime: time.Minute}, "other": {Lifetime: time.Minute}})
+	for _, names := range [][2]string{{"a", "b"}, {"c", "d"}} {
+		b.send("small", names[0])
+		b.send("small", names[1])
+		b.pass(time.Hour)
+	}
+	b.send("other", "e")
+	b.pass(time.Hour)
+	n, err := b.Redrive(t.Context(), nil, "")
+	if b.refused(err, ErrFull); n != 3 {
+		t.Errorf("%d were redriven", n)
+	}
+	b.holds("small", "a b")
+	b.holds("other", "e")
+	b.holds("dead", "c d")
+}
+
+func TestAReceiveThatGetsNoRoomCostsNoDelivery(t *testing.T) {
+	b := newBed(t, map[string]QueueOptions{"q": {MaxDeliveries: 1}})
+	b.send("q", "a")
+	o := TakeOptions{Max: 1, Lease: time.Minute, Room: func(context.Context, int) error { return ErrFull }}
+	_, err := b.Receive(t.Context(), "q", nil, o)
+	b.refused(err, ErrFull)
+
+	// Nor does the wait for room come out of the lease.
+	o.Room = func(context.Context, int) error {
+		b.pass(25 * time.Second)
+		return nil
+	}
+	taken, err := b.Receive(t.Context(), "q", nil, o)
+	if b.must(err); len(taken) != 1 || taken[0].Deliveries != 1 {
+		t.Fatalf("got %+v", taken)
+	}
+	b.pass(59 * time.Second)
+	b.must(b.ack(taken...))
+}
+
 func TestCapacityAndPause(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {Capacity: 1}, "out": {Transfer: true}})
 	send := func(to string) error {

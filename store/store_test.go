@@ -128,13 +128,6 @@ func (b *bed) same(what string, deliveries []*Delivery, want string) {
 	}
 }
 
-func receiptsOf(deliveries []*Delivery) (receipts []Receipt) {
-	for _, d := range deliveries {
-		receipts = append(receipts, d.Receipt)
-	}
-	return receipts
-}
-
 func (b *bed) ack(deliveries ...*Delivery) error {
 	return b.Settle(receiptsOf(deliveries), func(l *Lease) { l.Remove(Event{Kind: Consumed}) })
 }

@@ -24,6 +24,8 @@ type TakeOptions struct {
 	After Position
 	// Service, if set, has nothing taken while an operator has stopped that service, at whichever node.
 	Service string
+	// Room is asked before Receive reads the bodies.
+	Room Room
 }
 
 // Take leases the next messages. The delivery count is durable before it

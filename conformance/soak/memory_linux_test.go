@@ -69,6 +69,32 @@ func sendLarge(url string, sender int) error {
 	return last
 }
 
+func TestLargeAnswersFitInAGibibyte(t *testing.T) {
+	const consumers = 20
+	g := rig.Serve(t, rig.Options{})
+	for sender := range consumers {
+		rig.Check(t, sendLarge(g.URL+rig.ReceiverPath("inbox"), sender))
+	}
+	var received sync.Map
+	var consuming sync.WaitGroup
+	for range consumers {
+		consuming.Go(func() {
+			taken, err := g.Receive("inbox", rig.Take{Lease: "10m"})
+			for try := 0; err != nil && strings.Contains(err.Error(), "try again") && try < 20; try++ {
+				taken, err = g.Receive("inbox", rig.Take{Lease: "10m"})
+			}
+			if err != nil || len(taken) != 1 {
+				t.Errorf("got %d messages: %v", len(taken), err)
+				return
+			}
+			received.Store(digest(bytes.NewReader(taken[0].Attachments[0].Bytes)), true)
+		})
+	}
+	consuming.Wait()
+	wantAll(t, &received, consumers)
+	wantWithinAGibibyte(t, map[string]int{"the answers": memoryOf(t, g, "VmHWM")})
+}
+
 // Twenty large messages arrive at once, are transferred to a peer, and wait there until all are dispatched together.
 func TestLargeAttachmentsFitInAGibibyte(t *testing.T) {
 	const senders = 20
@@ -101,11 +127,19 @@ func TestLargeAttachmentsFitInAGibibyte(t *testing.T) {
 	rig.Check(t, peer.AwaitDepth("in", 0))
 	peaks["the peer's dispatch"] = memoryOf(t, peer, "VmHWM")
 
+	wantAll(t, &received, senders)
+	wantWithinAGibibyte(t, peaks)
+}
+
+func wantAll(t *testing.T, received *sync.Map, senders int) {
 	for sender := range senders {
 		if _, ok := received.Load(digest(noise(sender))); !ok {
-			t.Errorf("the attachment of sender %d did not reach the service whole", sender)
+			t.Errorf("the attachment of sender %d did not come out whole", sender)
 		}
 	}
+}
+
+func wantWithinAGibibyte(t *testing.T, peaks map[string]int) {
 	for what, peak := range peaks {
 		if t.Logf("%s: at most %d MiB", what, peak); peak >= 1024 {
 			t.Errorf("%s needed more than 1 GiB", what)

@@ -166,7 +166,7 @@ func TestDeadLettersAreGroupedRedrivenAndDeleted(t *testing.T) {
 
 	d.send("a", api.Message{})
 	fromA := admin.Choice{Selector: "JMS_WSRGATE_OriginalQueue = 'a'"}
-	refused(d, "/dead/redrive", fromA, http.StatusServiceUnavailable, `stopped after 2 messages: the queue "a" is full`)
+	refused(d, "/dead/redrive", fromA, http.StatusServiceUnavailable, `only 2 messages were done: the queue "a" is full`)
 	trail := get[admin.Trails](d, "/history", query{"id": ids[0]}).Trails[0]
 	if last := trail.Events[len(trail.Events)-1]; trail.State != "queued" || trail.Queue != "a" || last.Detail != "by night" {
 		t.Errorf("after the redrive: %+v", trail)

@@ -67,7 +67,7 @@ func (a *API) find(c *route.Call, query url.Values) (api.Message, error) {
 	if query.Get("id") == "" {
 		return api.Message{}, route.Errorf(http.StatusBadRequest, "id is needed")
 	}
-	d, err := a.store.Find(c.R.Context(), c.Name, query.Get("id"))
+	d, err := a.store.Find(c.R.Context(), c.Name, query.Get("id"), c.MakeRoom)
 	if err != nil {
 		return api.Message{}, err
 	}
@@ -116,7 +116,7 @@ func (choice Choice) apply(c *route.Call, act func(sel *selector.Selector, by st
 	case errors.Is(err, context.Canceled):
 		err = route.Errorf(http.StatusServiceUnavailable, "interrupted after %d messages: ask again for the rest", n)
 	case err != nil && n > 0:
-		err = fmt.Errorf("stopped after %d messages: %w", n, err)
+		err = fmt.Errorf("only %d messages were done: %w", n, err)
 	}
 	return Count{n}, err
 }

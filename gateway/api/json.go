@@ -143,7 +143,7 @@ func (a *API) getMessages(c *route.Call) error {
 	if l.limit, err = intParam(c, "limit"); err != nil {
 		return err
 	}
-	page, next, err := a.browse(c.R.Context(), c.Name, l)
+	page, next, err := a.browse(c, l)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (a *API) postReceive(c *route.Call) error {
 	if err := c.ReadJSON(&take); err != nil {
 		return err
 	}
-	taken, err := a.receive(c.R.Context(), c.Name, take)
+	taken, err := a.receive(c, take)
 	if err != nil {
 		return err
 	}

@@ -109,16 +109,16 @@ type Take struct {
 	Selector string   `json:"selector,omitempty"`
 }
 
-func (q *queues) receive(ctx context.Context, queue string, t Take) ([]*store.Delivery, error) {
-	o := store.TakeOptions{Max: cmp.Or(t.Max, 1), Wait: time.Duration(t.Wait), Lease: cmp.Or(time.Duration(t.Lease), DefaultLease)}
+func (q *queues) receive(c *route.Call, t Take) ([]*store.Delivery, error) {
+	o := store.TakeOptions{Max: cmp.Or(t.Max, 1), Wait: time.Duration(t.Wait), Lease: cmp.Or(time.Duration(t.Lease), DefaultLease), Room: c.MakeRoom}
 	sel, err := selector.Parse(t.Selector)
 	if err = cmp.Or(err, checkCount("max", o.Max), checkDuration("wait", o.Wait, MaxWait), checkDuration("lease", o.Lease, MaxLease)); err != nil {
 		return nil, route.BadRequest(err)
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(c.R.Context())
 	defer cancel()
 	defer context.AfterFunc(q.closing, cancel)()
-	taken, err := q.store.Receive(ctx, queue, sel, o)
+	taken, err := q.store.Receive(ctx, c.Name, sel, o)
 	if errors.Is(err, context.Canceled) {
 		return nil, nil
 	}
@@ -147,8 +147,8 @@ type look struct {
 }
 
 // browse returns a page, and the token of the next: "" at the end.
-func (q *queues) browse(ctx context.Context, queue string, l look) (page []*store.Delivery, next string, err error) {
-	o := store.BrowseOptions{Limit: cmp.Or(l.limit, DefaultLimit), NoBodies: l.noBodies}
+func (q *queues) browse(c *route.Call, l look) (page []*store.Delivery, next string, err error) {
+	o := store.BrowseOptions{Limit: cmp.Or(l.limit, DefaultLimit), NoBodies: l.noBodies, Room: c.MakeRoom}
 	o.Selector, err = selector.Parse(l.selector)
 	after, errAfter := strconv.ParseUint(cmp.Or(l.after, "0"), 16, 64)
 	if errAfter != nil {
@@ -158,7 +158,7 @@ func (q *queues) browse(ctx context.Context, queue string, l look) (page []*stor
 		return nil, "", route.BadRequest(err)
 	}
 	o.After = store.Position(after)
-	page, last, err := q.store.Browse(ctx, queue, o)
+	page, last, err := q.store.Browse(c.R.Context(), c.Name, o)
 	if last != 0 {
 		next = strconv.FormatUint(uint64(last), 16)
 	}

@@ -149,14 +149,14 @@ func (a *API) consumeBySOAP(c *route.Call, o *operation) ([]byte, error) {
 		if o.err != nil {
 			return nil, o.err
 		}
-		taken, err := a.receive(c.R.Context(), c.Name, take)
+		taken, err := a.receive(c, take)
 		return appendMessages(taken, true), err
 	case "browse":
 		l := look{selector: o.arg("selector").Text(), after: o.arg("after").Token(), limit: o.number("limit")}
 		if o.err != nil {
 			return nil, o.err
 		}
-		page, next, err := a.browse(c.R.Context(), c.Name, l)
+		page, next, err := a.browse(c, l)
 		content := appendMessages(page, false)
 		if next != "" {
 			content = soap.AppendElement(content, "next", next)

@@ -20,6 +20,7 @@ import (
 
 	"wsrgate/gateway/admin"
 	"wsrgate/gateway/api"
+	"wsrgate/gateway/route"
 	"wsrgate/soap"
 )
 
@@ -105,8 +106,9 @@ func checkURL(address string) error {
 
 // An Error is a gateway's refusal.
 type Error struct {
-	Status int    `json:"-"`
-	Text   string `json:"error"`
+	Status int        `json:"-"`
+	Text   string     `json:"error"`
+	Code   route.Code `json:"code"`
 }
 
 func (e *Error) Error() string { return e.Text }

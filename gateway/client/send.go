@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"wsrgate/gateway/api"
+	"wsrgate/gateway/route"
 	"wsrgate/gateway/transfer"
 	"wsrgate/gateway/wire"
 	"wsrgate/soap"
@@ -83,10 +83,10 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch api.Me
 			return nil, fmt.Errorf("%s gave %d ids for %d messages", c.server, len(answer.IDs), len(batch.Messages))
 		case !unknown && (untrusted || refused && refusal.Status < http.StatusInternalServerError):
 			return nil, err
-		case !unknown && refused && refusal.says(store.ErrFull) && len(batch.Messages) > 1:
+		case !unknown && refused && refusal.Code == route.Full && len(batch.Messages) > 1:
 			return nil, errTooMany
 		}
-		if unknown = unknown || !refused || !refusal.says(store.ErrFull) && !refusal.says(store.ErrPaused); last == nil || ctx.Err() == nil {
+		if unknown = unknown || !refused || refusal.Code != route.Full && refusal.Code != route.Paused; last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {
@@ -98,11 +98,6 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch api.Me
 		return nil, fmt.Errorf("%w; the gateway may have stored the next %d all the same", last, len(batch.Messages))
 	}
 	return nil, last
-}
-
-// says tells the refusals that stored nothing from a commit whose outcome is unknown, which has the same status.
-func (e *Error) says(reason error) bool {
-	return e.Status == http.StatusServiceUnavailable && strings.Contains(e.Text, `" `+reason.Error())
 }
 
 func backoff(attempts int) time.Duration {

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"wsrgate/soap"
+	"wsrgate/store"
 )
 
 var readOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readWhole)))
@@ -89,6 +90,27 @@ var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 128<<1
 // A Problem is the body of an error in JSON.
 type Problem struct {
 	Error string `json:"error"`
+	Code  Code   `json:"code,omitempty"`
 	// Position is that of a mistake in a selector, in characters from 1.
 	Position int `json:"position,omitzero"`
+}
+
+// A Code tells a refusal that stored nothing from a commit whose outcome is unknown, which has the same status.
+type Code string
+
+// The codes.
+const (
+	Full   Code = "full"
+	Paused Code = "paused"
+)
+
+// CodeOf returns an error's code, or "".
+func CodeOf(err error) Code {
+	switch {
+	case errors.Is(err, store.ErrFull):
+		return Full
+	case errors.Is(err, store.ErrPaused):
+		return Paused
+	}
+	return ""
 }

@@ -93,6 +93,8 @@ type Call struct {
 	Body []byte
 	// BaseURL is the gateway's address as this caller should use it.
 	BaseURL func() string
+	// MakeRoom waits for memory for an answer that holds messages, which is the call's until the handler has returned.
+	MakeRoom store.Room
 	// Version is the SOAP version for a fault. Envelope sets it.
 	Version soap.Version
 	// Addressing is nil unless the envelope has WS-Addressing headers. Envelope sets it.

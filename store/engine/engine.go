@@ -46,8 +46,6 @@ type Backend interface {
 // A Snapshot reads the keys as they were at one instant.
 type Snapshot interface {
 	Get(key string) ([]byte, error)
-	// GetAll is Get for several keys, at the cost of one read.
-	GetAll(keys ...string) ([][]byte, error)
 	// Scan visits a span's keys in order until visit returns false. Key and value last only for the call.
 	Scan(span Span, visit func(key, value []byte) bool) error
 }

@@ -5,7 +5,12 @@ import "wsrgate/store/engine"
 // Lookup implements engine.Backend.
 func (d *DB) Lookup(keys ...string) (values [][]byte, err error) {
 	err = d.View(func(s engine.Snapshot) error {
-		values, err = s.GetAll(keys...)
+		f := finder{from: s.(*snapshot).Snapshot}
+		defer f.close()
+		values = make([][]byte, len(keys))
+		for i := 0; i < len(keys) && err == nil; i++ {
+			values[i], err = f.get(keys[i])
+		}
 		return err
 	})
 	return values, err

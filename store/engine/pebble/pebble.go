@@ -145,16 +145,6 @@ func (s *snapshot) Get(key string) ([]byte, error) {
 	return f.get(key)
 }
 
-func (s *snapshot) GetAll(keys ...string) (values [][]byte, err error) {
-	f := finder{from: s.Snapshot}
-	defer f.close()
-	values = make([][]byte, len(keys))
-	for i := 0; i < len(keys) && err == nil; i++ {
-		values[i], err = f.get(keys[i])
-	}
-	return values, err
-}
-
 func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) error {
 	if span.From >= span.To {
 		return nil

@@ -67,14 +67,12 @@ func (s *snapshot) send(ctx context.Context, keys []string, more func(*pgx.Batch
 }
 
 func (s *snapshot) Get(key string) ([]byte, error) {
-	values, err := s.GetAll(key)
+	values, err := s.query([]string{key}, nil)
 	if err != nil {
 		return nil, err
 	}
 	return values[0], nil
 }
-
-func (s *snapshot) GetAll(keys ...string) ([][]byte, error) { return s.query(keys, nil) }
 
 type row struct{ Key, Value []byte }
 
