@@ -42,25 +42,28 @@ var index = template.Must(template.New("index").Parse(`<!doctype html>
 <style>body{font:15px/1.5 system-ui,sans-serif;margin:2rem}th,td{text-align:left;padding:.3rem 2rem .3rem 0}</style>
 <h1>{{.Name}}: SOAP endpoints</h1>
 <table><tr><th>Endpoint<th>Address<th>Description
-{{range .Endpoints}}<tr><td>{{.What}}<td><code>{{.Address}}</code><td><a href="{{.Address}}?wsdl">WSDL</a>
+{{range .Endpoints}}<tr><td>{{.What}}<td><code>{{.Address}}</code><td>{{if .HasWSDL}}<a href="{{.Address}}?wsdl">WSDL</a>{{end}}
 {{end}}</table>
 <p>The JSON API is described by <a href="{{.Base}}/api/v1/openapi.json">its OpenAPI document</a>.
 `))
 
 // getIndex lists the endpoints that the caller may send to.
 func (a *API) getIndex(c *route.Call) error {
-	type endpoint struct{ What, Address string }
+	type endpoint struct {
+		What, Address string
+		HasWSDL       bool
+	}
 	base := c.BaseURL()
-	endpoints := []endpoint{{"Queue operations", base + "/services/Queues"}}
+	endpoints := []endpoint{{"Queue operations", base + "/services/Queues", true}}
 	destinations := slices.Concat(slices.Sorted(maps.Keys(a.config.Queues)), slices.Sorted(maps.Keys(a.config.Topics)))
 	for _, name := range destinations {
 		if name != a.config.DeadQueue && c.User.OnQueue(config.Send, name) == nil {
-			endpoints = append(endpoints, endpoint{"Reliable messages to " + name, base + "/services/HRMReceiver/" + url.PathEscape(name)})
+			endpoints = append(endpoints, endpoint{"Reliable messages to " + name, base + "/services/HRMReceiver/" + url.PathEscape(name), true})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.config.Services)) {
 		if c.User.OnService(config.Send, name) == nil {
-			endpoints = append(endpoints, endpoint{"Synchronous calls to " + name, base + "/services/" + url.PathEscape(name)})
+			endpoints = append(endpoints, endpoint{"Synchronous calls to " + name, base + "/services/" + url.PathEscape(name), a.config.Services[name].HasWSDL()})
 		}
 	}
 	c.W.Header().Set("Content-Type", "text/html; charset=utf-8")

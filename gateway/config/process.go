@@ -10,6 +10,8 @@ import (
 
 // A Process is a business process: steps that call other services.
 type Process struct {
+	// WSDL is a file that describes the process to its callers.
+	WSDL       string            `yaml:"wsdl"`
 	Namespaces map[string]string `yaml:"namespaces"`
 	Steps      []*Step           `yaml:"steps"`
 

@@ -26,6 +26,11 @@ type processChecker struct {
 }
 
 func (c *checker) checkProcess(p place, process *Process) {
+	if strings.Contains(process.WSDL, "://") {
+		c.failf(p.at("wsdl"), "a process's WSDL is a file, not a URL")
+	} else if process.WSDL != "" {
+		process.WSDL = c.path(process.WSDL)
+	}
 	for prefix, space := range process.Namespaces {
 		if !soap.IsName(prefix) || space == "" {
 			c.failf(p.at("namespaces", prefix), "this is not a prefix with its namespace")

@@ -25,6 +25,11 @@ type Service struct {
 	Concurrency int      `yaml:"concurrency"`
 }
 
+// HasWSDL reports whether the configuration names one.
+func (s *Service) HasWSDL() bool {
+	return s.SOAP != nil && s.SOAP.WSDL != "" || s.Bean != nil && s.Bean.WSDL != "" || s.Process != nil && s.Process.WSDL != ""
+}
+
 // A SOAPService is a synchronous web service. What is set here wins over its WSDL.
 type SOAPService struct {
 	Remote  `yaml:",inline"`

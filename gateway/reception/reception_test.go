@@ -307,6 +307,19 @@ func TestWSDL(t *testing.T) {
 	f.want(f.get("/services/stock"), "400", "stock?wsdl")
 	f.want(f.get("/services/plain?wsdl"), "404", "has no wsdl", f.URL()+"/services/plain")
 	f.want(f.get("/services/nobody?wsdl"), "404", "there is no service")
+	if index := f.get("/services/"); !strings.Contains(index, "/stock?wsdl") || strings.Contains(index, "/plain?wsdl") {
+		t.Errorf("the index should link each WSDL that there is, and no other:\n%s", index)
+	}
+}
+
+func TestAProcessWithAWSDL(t *testing.T) {
+	f := start(t, `  shop: {process: {wsdl: ../service/testdata/stock.wsdl, steps: [{receive: in}, {invoke: {service: plain, input: $in, output: out}}, {reply: $out}]}}`)
+	f.want(f.get("/services/shop?wsdl"), "200", `location="`+f.URL()+`/services/shop"`)
+	f.want(f.call("shop", "", `<s:reserve xmlns:s="urn:stock"/>`), "200", ">1</answer>")
+	// A one-way operation is answered while its process is still under way.
+	f.want(f.call("shop", "", `<s:reset xmlns:s="urn:stock">hold</s:reset>`), "202")
+	f.await("the invoke", func() bool { return f.calls.Load() == 2 })
+	close(f.release)
 }
 
 func TestNamingSomethingGivesNoRightToIt(t *testing.T) {

@@ -2,16 +2,38 @@ package service
 
 import (
 	"context"
+	"encoding/xml"
 	"errors"
+	"net/http"
+	"time"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/process"
 	"wsrgate/soap"
 	"wsrgate/store/message"
+	"wsrgate/wsdl"
 )
 
 // A processAdapter is a business process.
-type processAdapter struct{ definition *config.Process }
+type processAdapter struct {
+	definition *config.Process
+	contract
+}
+
+func newProcess(p *config.Process) (a processAdapter, err error) {
+	if a.definition = p; p.WSDL != "" {
+		a.contract, err = readContract(context.Background(), &http.Client{Timeout: 30 * time.Second}, p.WSDL, "")
+	}
+	return a, err
+}
+
+func (a processAdapter) Description(context.Context) (*wsdl.Description, error) {
+	return a.description, nil
+}
+
+func (a processAdapter) OneWay(_ context.Context, request *Request, root xml.Name) bool {
+	return a.isOneWay(request, root)
+}
 
 func (processAdapter) Synchronous() bool { return true }
 func (processAdapter) Close()            {}

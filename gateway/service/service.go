@@ -131,7 +131,7 @@ func New(s *config.Service) (Adapter, error) {
 	case s.SQL != nil:
 		return newSQL(s.SQL, s.Concurrency)
 	case s.Process != nil:
-		return processAdapter{s.Process}, nil
+		return newProcess(s.Process)
 	}
 	open, ok := s.Custom.Opener.(Opener)
 	if !ok {

@@ -24,16 +24,15 @@ type soapAdapter struct {
 	config   *config.SOAPService
 	endpoint *soap.Endpoint
 
-	contract atomic.Pointer[contract]
-	loading  *semaphore.Weighted // a lock that a call can give up on
+	binding atomic.Pointer[binding]
+	loading *semaphore.Weighted // a lock that a call can give up on
 }
 
-// A contract is what the configuration and the WSDL together say of a service.
-type contract struct {
-	description *wsdl.Description // nil with no WSDL, as is port
-	port        *wsdl.Port
-	endpoint    *soap.Endpoint
-	version     soap.Version
+// A binding is what the configuration and the WSDL together say of a service.
+type binding struct {
+	contract
+	endpoint *soap.Endpoint
+	version  soap.Version
 }
 
 func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
@@ -49,25 +48,22 @@ func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
 func (a *soapAdapter) Synchronous() bool { return true }
 func (a *soapAdapter) Close()            { a.endpoint.Close() }
 
-func (a *soapAdapter) load(ctx context.Context) (*contract, error) {
-	if c := a.contract.Load(); c != nil {
+func (a *soapAdapter) load(ctx context.Context) (*binding, error) {
+	if c := a.binding.Load(); c != nil {
 		return c, nil
 	}
 	if err := a.loading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer a.loading.Release(1)
-	if c := a.contract.Load(); c != nil {
+	if c := a.binding.Load(); c != nil {
 		return c, nil
 	}
-	c := &contract{endpoint: a.endpoint, version: a.config.Version.Value}
+	c := &binding{endpoint: a.endpoint, version: a.config.Version.Value}
 	if location := a.config.WSDL; location != "" {
 		var err error
-		if c.description, err = wsdl.Read(ctx, a.endpoint.Fetcher(location), location); err == nil {
-			c.port, err = c.description.Port(a.config.Port)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading the service's WSDL: %w", err)
+		if c.contract, err = readContract(ctx, a.endpoint.Fetcher(location), location, a.config.Port); err != nil {
+			return nil, err
 		}
 		address := cmp.Or(a.config.URL, c.port.Address)
 		if !strings.HasPrefix(address, "http") {
@@ -77,7 +73,7 @@ func (a *soapAdapter) load(ctx context.Context) (*contract, error) {
 			c.version = c.port.Version
 		}
 	}
-	a.contract.Store(c)
+	a.binding.Store(c)
 	return c, nil
 }
 
@@ -91,11 +87,7 @@ func (a *soapAdapter) Description(ctx context.Context) (*wsdl.Description, error
 
 func (a *soapAdapter) OneWay(ctx context.Context, request *Request, root xml.Name) bool {
 	c, err := a.load(ctx)
-	if err != nil {
-		return false
-	}
-	operation, _ := c.operation(request, root) // the call reports it
-	return operation != nil && operation.OneWay
+	return err == nil && c.isOneWay(request, root)
 }
 
 func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
@@ -120,23 +112,6 @@ func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, er
 		return nil, err
 	}
 	return judge(answer, operation)
-}
-
-// operation returns the operation that a request is for: nil if there is no WSDL.
-func (c *contract) operation(request *Request, root xml.Name) (*wsdl.Operation, error) {
-	if c.port == nil {
-		return nil, nil
-	}
-	if name := request.Operation(); name != "" {
-		if op := c.port.Operation(name); op != nil {
-			return op, nil
-		}
-		return nil, Unfitf("the service's WSDL has no operation %.100q", name)
-	}
-	if op := c.port.OperationFor(root, request.Action); op != nil {
-		return op, nil
-	}
-	return nil, Unfitf("no operation of the service's WSDL takes <%.100s> in the namespace %.200q", root.Local, root.Space)
 }
 
 // judge goes by an answer's body first and its status second.
