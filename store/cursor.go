@@ -43,7 +43,6 @@ type Cursor struct {
 	tails   map[uint64]*entry // the last entry with each order key
 	free    btree.Map[Position, *entry]
 	busy    btree.Map[string, *entry] // by the time that each is busy until
-	changes []change
 
 	blockedAt    uint64 // the version at which a take last found a serial queue busy
 	blockedSince time.Time
@@ -151,9 +150,13 @@ func (c *Cursor) forget(e *entry) {
 	e.before, e.after = [len(e.keys)]*entry{}, [len(e.keys)]*entry{}
 }
 
+// changeLists are lent to cursors. With one each, hundreds of waiting selectors would crowd the processor's cache.
+var changeLists = sync.Pool{New: func() any { return new([]change) }}
+
 // catchUp applies what has happened to the queue since the last look.
 func (c *Cursor) catchUp(now time.Time) {
-	state, changes, known := c.queue.since(c.state.Version, c.changes[:0])
+	list := changeLists.Get().(*[]change)
+	state, changes, known := c.queue.since(c.state.Version, (*list)[:0])
 	_, behind := c.frontier()
 	c.now = now
 	if !known {
@@ -178,7 +181,8 @@ func (c *Cursor) catchUp(now time.Time) {
 		}
 	}
 	clear(changes)
-	c.state, c.changes = state, changes
+	c.state, *list = state, changes
+	changeLists.Put(list)
 	for {
 		_, e, ok := c.busy.Min()
 		if !ok || e.until > now.UnixMicro() {
