@@ -126,7 +126,8 @@ func TestALogThatLostItsEndIsRefused(t *testing.T) {
 		if err := fs.Remove("db/HAS-LOG"); err != nil {
 			t.Fatal(err)
 		}
-		if len(content)/(32<<10) == at/(32<<10) {
+		// Pebble itself refuses a flipped bit before the last block.
+		if seed%3 != 0 || len(content)/(32<<10) == at/(32<<10) {
 			openOn(t, fs)
 		}
 	}

@@ -89,6 +89,7 @@ func soundLength(log wal.LogicalLog) (int64, error) {
 	r := log.OpenForRead()
 	for {
 		_, at, err := r.NextRecord()
+		// Not record.IsInvalidRecord, which misses the wrapped error of a flipped bit.
 		if errors.Is(err, io.EOF) || errors.Is(err, record.ErrUnexpectedEOF) || errors.Is(err, record.ErrInvalidChunk) ||
 			errors.Is(err, record.ErrZeroedChunk) || pebble.IsCorruptionError(err) {
 			return at.Physical, r.Close()
