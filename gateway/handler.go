@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 	"go.uber.org/zap"
@@ -15,6 +16,7 @@ import (
 	"wsrgate/gateway/metrics"
 	"wsrgate/gateway/route"
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/store/selector"
 )
 
@@ -113,6 +115,14 @@ func (h *handler) serve(rt *route.Route, c *route.Call) (err error) {
 		}
 		if err := rt.Access.Check(c.User, c.Name); err != nil {
 			return err
+		}
+	}
+	if rt.SOAP {
+		// An envelope that cannot be read is left for the route to refuse, which may have a better reason, such as an unknown service.
+		if env, err := c.Envelope(); err == nil {
+			if err := wss.Check(env, time.Now()); err != nil {
+				return err
+			}
 		}
 	}
 	release := func() {}

@@ -103,7 +103,7 @@ func (r *Request) readParameters(seq *soap.Element) *Fault {
 	case hasExpiry && hasIdle:
 		return Faultf(InvalidMessageParameters, "a group has %s or %s, not both", expiryName, idleName)
 	case hasExpiry:
-		t, ok := ParseDateTime(seq.Attr(expiryName))
+		t, ok := soap.ParseDateTime(seq.Attr(expiryName))
 		if !ok {
 			return Faultf(InvalidMessageParameters, "%s %.40q is not a time such as 2030-01-31T09:00:00Z", expiryName, seq.Attr(expiryName))
 		}
@@ -122,7 +122,7 @@ func (r *Request) readExpiry(expiry *soap.Element) *Fault {
 	if expiry == nil {
 		return Faultf(InvalidRequest, "Request has no ExpiryTime")
 	}
-	t, ok := ParseDateTime(expiry.Text())
+	t, ok := soap.ParseDateTime(expiry.Text())
 	if !ok {
 		return Faultf(InvalidExpiryTime, "ExpiryTime %.40q is not a time such as 2030-01-31T09:00:00Z", expiry.Token())
 	}

@@ -8,28 +8,6 @@ import (
 	"time"
 )
 
-// ParseDateTime reads an xsd:dateTime. One with no zone is taken as UTC.
-func ParseDateTime(s string) (time.Time, bool) {
-	s = strings.TrimSpace(s)
-	if len(s) > 19 && (s[len(s)-1] == 'Z' || strings.ContainsAny(s[19:], "+-")) {
-		return parseZoned(s)
-	}
-	return parseZoned(s + "Z")
-}
-
-func parseZoned(s string) (time.Time, bool) {
-	date, rest, endOfDay := strings.Cut(s, "T24:00:00")
-	if endOfDay {
-		s = date + "T00:00:00" + rest
-	}
-	t, err := time.Parse(time.RFC3339Nano, s)
-	if endOfDay {
-		t = t.AddDate(0, 0, 1)
-	}
-	// The zero time and the epoch both read as "not set", and either is simply long past.
-	return later(t.UTC().Truncate(time.Microsecond), time.Unix(1, 0).UTC()), err == nil
-}
-
 func formatDateTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999Z") }
 
 var xsdDuration = regexp.MustCompile(`^P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d*)?|\.\d+)S)?)?$`)

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/soap"
+	"wsrgate/soap/wss"
 )
 
 func numberedFiles(t *testing.T, n int) (dir string, texts []string) {
@@ -99,4 +101,20 @@ func TestSendReadsFilesAsPeopleSaveThem(t *testing.T) {
 	sh.fails("6.xml: it is not well-formed XML", "send", "q", folderOf(t, files))
 	sh.fails("no file", "send", "q", t.TempDir())
 	sh.holds("q", slices.Concat(want, want, []string{files["2.xml"]}))
+}
+
+func TestSendRefusesASignedOrEncryptedEnvelope(t *testing.T) {
+	sh := newShell(t, "", "queues: {q: {}}")
+	secured := func(content string) string {
+		return string(soap.Build(soap.V11, []byte(`<Security xmlns="`+wss.Namespace+`">`+content+`</Security>`), []byte("<a/>")))
+	}
+	for _, to := range []string{"q", sh.URL + rig.ReceiverPath("q")} {
+		sh.stdin = secured(`<Signature xmlns="http://www.w3.org/2000/09/xmldsig#"/>`)
+		sh.fails("Signature", "send", to, "-")
+		sh.stdin = secured(`<EncryptedKey xmlns="http://www.w3.org/2001/04/xmlenc#"/>`)
+		sh.fails("EncryptedKey", "send", to, "-")
+	}
+	sh.holds("q", nil)
+	sh.stdin = secured(`<UsernameToken/><Timestamp xmlns="` + wss.UtilityNamespace + `"><Expires>2020-01-01T00:00:00Z</Expires></Timestamp>`)
+	sh.prints("ID:", "send", "q", "-")
 }

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"wsrgate/soap"
-	"wsrgate/wsr"
+	"wsrgate/soap/wss"
 )
 
 const (
-	wsse = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
-	wsu  = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-utility-1.0.xsd"
+	wsse = wss.Namespace
+	wsu  = wss.UtilityNamespace
 
 	// digestAge is how far a digest's Created may be from our clock.
 	digestAge = 5 * time.Minute
@@ -41,7 +41,7 @@ func (g *Gate) AuthenticateEnvelope(r *http.Request, env *soap.Envelope) (*User,
 func (g *Gate) hasDigest(a *account, token *soap.Element) bool {
 	password, created := a.rights.Password.Value(), token.Child(wsu, "Created").Token()
 	nonce, err := base64.StdEncoding.DecodeString(token.Child(wsse, "Nonce").Token())
-	at, ok := wsr.ParseDateTime(created)
+	at, ok := soap.ParseDateTime(created)
 	if password == "" || err != nil || len(nonce) == 0 || !ok || time.Since(at).Abs() > digestAge {
 		return false
 	}

@@ -14,6 +14,7 @@ import (
 	"wsrgate/gateway/api"
 	"wsrgate/gateway/wire"
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/store/message"
 )
 
@@ -122,6 +123,10 @@ func setBody(j *api.Message, name string, data []byte) error {
 	}
 	j.Text = new(string(xml.Content))
 	if env, err := soap.Parse(xml.Content); err == nil {
+		// A Timestamp's age is not checked: it dates the exchange from which the file was saved, and this is a new one.
+		if err := wss.CheckSupported(env); err != nil {
+			return err
+		}
 		body := wire.ReadBody(env)
 		if j.Text, j.SOAPAction = nil, cmp.Or(j.SOAPAction, body.Action); body.Data != nil {
 			j.Text = new(string(body.Data))

@@ -21,7 +21,6 @@ import (
 	"wsrgate/gateway/process/expr"
 	"wsrgate/soap"
 	"wsrgate/store/message"
-	"wsrgate/wsr"
 )
 
 // MaxTurns is the limit on the turns of all of an instance's loops together.
@@ -210,7 +209,7 @@ func (t *thread) wait(ctx context.Context, id string, w *config.Wait) error {
 			return dataError(id, err)
 		}
 		var ok bool
-		if until, ok = wsr.ParseDateTime(strings.TrimSpace(v.String())); !ok {
+		if until, ok = soap.ParseDateTime(strings.TrimSpace(v.String())); !ok {
 			return dataError(id, fmt.Errorf("%.40q is not a time such as 2030-01-31T09:00:00Z", v.String()))
 		}
 	}

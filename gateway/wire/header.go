@@ -11,7 +11,6 @@ import (
 
 	"wsrgate/soap"
 	"wsrgate/store/message"
-	"wsrgate/wsr"
 )
 
 func readAttributes(block *soap.Element, h *message.Header) error {
@@ -56,7 +55,7 @@ func ParseTime(text string) (time.Time, error) {
 	if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms > 0 && ms < year10000 {
 		return time.UnixMilli(ms).UTC(), nil
 	}
-	if t, ok := wsr.ParseDateTime(text); ok {
+	if t, ok := soap.ParseDateTime(text); ok {
 		return t.Truncate(time.Millisecond), nil
 	}
 	return time.Time{}, fmt.Errorf("%.40q is neither milliseconds since 1970 nor a time such as 2030-01-31T09:00:00Z", text)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
 	"wsrgate/wsr"
@@ -20,10 +21,6 @@ const Namespace = "urn:wsrgate:message:1"
 // Header blocks in these namespaces concern one hop, and end here.
 var (
 	addressing = []string{soap.Addressing10, soap.Addressing2004}
-	security   = []string{
-		"http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd",
-		"http://schemas.xmlsoap.org/ws/2002/12/secext", "http://schemas.xmlsoap.org/ws/2002/07/secext",
-	}
 	// otherReliability are prefixes of the other reliability protocols and their drafts, of which we speak two versions of WS-RM.
 	otherReliability = []string{
 		"http://docs.oasis-open.org/ws-rx/", "http://schemas.xmlsoap.org/ws/2005/02/rm", "http://schemas.xmlsoap.org/ws/2004/03/rm",
@@ -54,7 +51,7 @@ func isReliability(space string) bool {
 }
 
 func endsHere(space string) bool {
-	return space == Namespace || slices.Contains(addressing, space) || slices.Contains(security, space) || isReliability(space)
+	return space == Namespace || slices.Contains(addressing, space) || wss.IsNamespace(space) || isReliability(space)
 }
 
 // ParseBlock checks a header block that is to go along with a message.

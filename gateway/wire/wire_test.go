@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/store/codec"
 	"wsrgate/store/message"
 	"wsrgate/wsr"
@@ -81,7 +82,7 @@ func TestAnyMessageSurvivesTheInlineForm(t *testing.T) {
 }
 
 func TestOnlyTheSendersOwnHeadersGoOn(t *testing.T) {
-	env, err := soap.Parse(soap.Build(soap.V11, []byte(`<a:Action xmlns:a="`+addressing[0]+`">urn:op</a:Action><Security xmlns="`+security[0]+`"/>`+
+	env, err := soap.Parse(soap.Build(soap.V11, []byte(`<a:Action xmlns:a="`+addressing[0]+`">urn:op</a:Action><Security xmlns="`+wss.Namespace+`"/>`+
 		`<Sequence xmlns="http://schemas.fujitsu.com/rm"/><tenant soap:mustUnderstand="1">7</tenant>`), nil))
 	if err != nil {
 		t.Fatal(err)
