@@ -16,14 +16,17 @@ import (
 
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/listen"
 	"wsrgate/gateway/metrics"
+	"wsrgate/gateway/receive"
+	"wsrgate/gateway/reception"
 	"wsrgate/store"
 	"wsrgate/store/engine"
 )
 
-// shutdownTime is how long requests under way get to finish.
-const shutdownTime = 20 * time.Second
+// shutdownTime is how long requests under way get to finish. It outlasts the calls to services, so that their callers are told how those ended.
+const shutdownTime = dispatch.DrainTime + 3*time.Second
 
 // A Gateway is a running gateway. Its methods are for one goroutine at a time.
 type Gateway struct {
@@ -36,6 +39,11 @@ type Gateway struct {
 	setup    atomic.Pointer[setup]
 
 	// These outlive a change of configuration.
+	closing                    context.Context // ends when Close is called
+	beginClosing               context.CancelFunc
+	dispatcher                 *dispatch.Dispatcher
+	callbacks                  *receive.Callbacks
+	waiting                    reception.Waiting
 	metrics                    *metrics.Metrics
 	attempts                   *auth.Memory
 	bodies, strangers, answers *memory
@@ -67,7 +75,10 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gate
 			return settings.Source.Server(settings.RequireClientCert), nil
 		}})
 	}
+	g.closing, g.beginClosing = context.WithCancel(context.Background())
+	g.dispatcher, g.callbacks = dispatch.New(g.store, log), receive.NewCallbacks(log)
 	if err := g.install(c); err != nil {
+		g.dispatcher.Close()
 		return nil, errors.Join(err, g.listener.Close(), g.store.Close())
 	}
 	g.server = &http.Server{
@@ -132,13 +143,15 @@ func (g *Gateway) URL() string {
 
 // Close stops taking work, lets what is under way finish, and closes the store.
 func (g *Gateway) Close() error {
-	g.setup.Load().stop()
+	g.beginClosing()
+	g.running.Go(g.dispatcher.Close)
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTime)
 	defer cancel()
 	if err := g.server.Shutdown(ctx); err != nil {
 		g.log.Warn("cut off requests that did not finish in time")
 		_ = g.server.Close()
 	}
+	g.callbacks.Close()
 	g.running.Wait()
 	return g.store.Close()
 }

@@ -9,7 +9,6 @@ import (
 	"wsrgate/gateway/admin"
 	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/receive"
 	"wsrgate/gateway/route"
 	"wsrgate/gateway/service"
@@ -25,13 +24,9 @@ type setup struct {
 }
 
 // install builds a configuration's endpoints and workers, and puts them in the place of the
-// last. The old workers finish their calls beside the new: leases keep them apart.
+// last. Requests and calls under way run to their end.
 func (g *Gateway) install(c *config.Config) error {
-	dispatcher, err := dispatch.New(g.store, c, g.log)
-	if err != nil {
-		return err
-	}
-	workers := []func(context.Context){dispatcher.Run}
+	var workers []func(context.Context)
 	for name, q := range c.Queues {
 		if q.Transfer != nil {
 			sender, err := transfer.New(g.store, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
@@ -45,13 +40,18 @@ func (g *Gateway) install(c *config.Config) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	p := parts{closing: ctx, store: g.store, config: c, log: g.log, dispatcher: dispatcher, receiver: receive.New(g.store, c, g.log)}
-	p.operator = admin.New(ctx, g.store, c, dispatcher, g.log)
-	workers = append(workers, p.operator.Sample, func(ctx context.Context) {
-		<-ctx.Done()
-		p.receiver.Close()
-	})
+	// This is the last step that can fail, and it takes effect at once.
+	if err := g.dispatcher.Configure(c); err != nil {
+		return err
+	}
+	g.callbacks.Configure(c)
+	ctx, stop := context.WithCancel(g.closing)
+	p := parts{
+		replaced: ctx, closing: g.closing, store: g.store, config: c, log: g.log,
+		dispatcher: g.dispatcher, receiver: receive.New(g.store, c, g.callbacks, g.log), waiting: &g.waiting,
+	}
+	p.operator = admin.New(ctx, g.store, c, g.dispatcher, g.log)
+	workers = append(workers, p.operator.Sample)
 	h := &handler{gate: gate, publicURL: c.PublicURL, log: g.log, bodies: g.bodies, strangers: g.strangers, answers: g.answers, metrics: g.metrics}
 	s := &setup{config: c, routes: append(p.routes(), p.monitorRoutes(g.metrics)...), stop: stop}
 	s.handler = h.router(s.routes)

@@ -10,21 +10,38 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"time"
 )
 
-// An Endpoint is an address that we post to. It follows no redirect, which would turn the POST into a GET.
+// An Endpoint is an address that we post to. It follows no redirect, which would turn the POST into a GET,
+// and it never sends a request again that the server may have received.
 type Endpoint struct {
 	url       string
 	header    http.Header
 	transport *http.Transport
 }
 
+const (
+	// idleTimeout is below the five seconds after which Apache httpd and Node.js close
+	// an idle connection, so that their close does not cross our next request.
+	idleTimeout = 4 * time.Second
+	// An HTTP/2 connection that has been silent for pingAfter gets a ping, and is closed if that
+	// has no answer within pingTimeout. Every request shares it, so nothing else would replace it.
+	pingAfter   = 5 * time.Second
+	pingTimeout = 10 * time.Second
+)
+
 // NewEndpoint returns an endpoint that adds header to each request, and keeps so many connections open.
 func NewEndpoint(address string, header http.Header, connections int, tlsConfig *tls.Config) *Endpoint {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = connections, connections
+	transport.IdleConnTimeout = idleTimeout
+	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout}
 	transport.WriteBufferSize = 16 << 10
 	transport.TLSClientConfig = tlsConfig
+	transport.Proxy = proxyUnlessReplay
+	// Answer.decompress does it, so that a damaged body can be told from a cut connection.
+	transport.DisableCompression = true
 	return &Endpoint{url: address, header: header, transport: transport}
 }
 
@@ -36,43 +53,7 @@ func (e *Endpoint) At(address string) *Endpoint {
 // Close drops the idle connections.
 func (e *Endpoint) Close() { e.transport.CloseIdleConnections() }
 
-// An Answer is an HTTP response, read whole.
-type Answer struct {
-	Status int
-	Header http.Header
-	Body   []byte
-}
-
-// String describes the answer for an error message.
-func (a *Answer) String() string {
-	if a.Status/100 == 3 {
-		return fmt.Sprintf("HTTP %d, a redirect to %.200q, which is not followed", a.Status, a.Header.Get("Location"))
-	}
-	if isBlank(a.Body) {
-		return fmt.Sprintf("HTTP %d with no body", a.Status)
-	}
-	return fmt.Sprintf("HTTP %d: %s", a.Status, excerpt(a.Body))
-}
-
-// Envelope judges the answer by its body first and its status second. It
-// returns nil and no error for a success with no body, and an error for
-// whatever is not SOAP.
-func (a *Answer) Envelope() (*Envelope, error) {
-	if isBlank(a.Body) {
-		if a.Status/100 == 2 {
-			return nil, nil
-		}
-		return nil, errors.New(a.String())
-	}
-	env, err := Decode(a.Header, a.Body)
-	if err != nil {
-		return nil, fmt.Errorf("%s (not SOAP: %s)", a.String(), err.Error())
-	}
-	return env, nil
-}
-
-// Post sends a SOAP message with some more headers. With an Idempotency-Key
-// among them, a request that meets a closed idle connection is sent again on a new one.
+// Post sends a SOAP message with some more headers. Its results are those of Do.
 func (e *Endpoint) Post(ctx context.Context, m *Message, header http.Header) (*Answer, error) {
 	contentType, body := m.Encode()
 	all := http.Header{"Content-Type": {contentType}}
@@ -84,24 +65,36 @@ func (e *Endpoint) Post(ctx context.Context, m *Message, header http.Header) (*A
 }
 
 // Do sends any body, with a Content-Length. It takes header for its own.
+// Its error is an *ExchangeError. If a status came before the error, the Answer has it.
 func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, body []byte) (*Answer, error) {
+	ctx, progress := trackProgress(ctx)
 	req, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, &ExchangeError{Err: withoutURL(err)}
 	}
 	req.Header = header
 	header["User-Agent"] = []string{"wsrgate"}
+	if header["Accept-Encoding"] == nil {
+		header["Accept-Encoding"] = []string{"gzip"}
+	}
 	maps.Copy(header, e.header)
 	resp, err := e.transport.RoundTrip(req)
 	if err != nil {
-		return nil, err
+		// Whatever silenced or cut this connection has probably done the same to the idle ones.
+		e.transport.CloseIdleConnections()
+		return nil, progress.failure(ctx, err)
 	}
 	defer resp.Body.Close()
-	body, err = ReadAll(resp.Body, resp.ContentLength, MaxWireSize)
-	if err != nil {
-		return nil, fmt.Errorf("reading the answer (HTTP %d): %w", resp.StatusCode, err)
+	answer := &Answer{Status: resp.StatusCode, Header: resp.Header}
+	answer.Body, err = ReadAll(resp.Body, resp.ContentLength, MaxWireSize)
+	whole := err == nil || errors.Is(err, ErrTooLarge)
+	if err == nil {
+		err = answer.decompress()
 	}
-	return &Answer{Status: resp.StatusCode, Header: resp.Header, Body: body}, nil
+	if err != nil {
+		return answer, &ExchangeError{Err: fmt.Errorf("reading the answer (HTTP %d): %w", resp.StatusCode, err), Sent: true, BadBody: whole}
+	}
+	return answer, nil
 }
 
 // withoutURL keeps an address, which may hold a secret, out of logs.

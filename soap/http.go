@@ -1,7 +1,6 @@
 package soap
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
 	"strings"
@@ -17,7 +16,9 @@ func VersionOf(header http.Header) Version {
 
 // Decode reads the body of an HTTP request or response: its attachments, its
 // charset and its envelope. With an error it still returns the version to answer in.
-func Decode(header http.Header, body []byte) (*Envelope, error) {
+func Decode(header http.Header, body []byte) (*Envelope, error) { return decode(header, body, ToUTF8) }
+
+func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label string) ([]byte, error)) (*Envelope, error) {
 	outer := MediaType(header.Get("Content-Type"))
 	guess := &Envelope{Version: VersionOf(header)}
 	root := Attachment{ContentType: string(outer), Data: body}
@@ -29,7 +30,7 @@ func Decode(header http.Header, body []byte) (*Envelope, error) {
 		}
 	}
 	rootType := MediaType(root.ContentType)
-	doc, err := ToUTF8(root.Data, rootType.Param("charset"))
+	doc, err := toUTF8(root.Data, rootType.Param("charset"))
 	if err != nil {
 		return guess, err
 	}
@@ -83,10 +84,4 @@ func (m *Message) Respond(w http.ResponseWriter, status int) error {
 	w.WriteHeader(status)
 	_, err := w.Write(body)
 	return err
-}
-
-// excerpt returns the start of a body that is not SOAP, on one line.
-func excerpt(body []byte) string {
-	head := bytes.ToValidUTF8(body[:min(len(body), 200)], []byte("?"))
-	return strings.Join(strings.Fields(string(head)), " ")
 }

@@ -86,8 +86,12 @@ func (s *Store) LoadBodies(deliveries ...*Delivery) error {
 	var keys []string
 	var missing []*Delivery
 	for _, d := range deliveries {
-		if d.Body == nil {
-			keys, missing = append(keys, key(keyBody, d.body)), append(missing, d)
+		if d.Body != nil {
+			continue
+		}
+		keys, missing = append(keys, key(keyBody, d.body)), append(missing, d)
+		if d.answerSize > 0 {
+			keys, missing = append(keys, key(keyAnswer, d.Serial)), append(missing, d)
 		}
 	}
 	if len(keys) == 0 {
@@ -98,12 +102,18 @@ func (s *Store) LoadBodies(deliveries ...*Delivery) error {
 		return err
 	}
 	for i, stored := range values {
-		if stored != nil {
-			body, err := unpackBody(stored)
-			if err != nil {
-				return damaged(keys[i], err)
-			}
-			missing[i].Body = body
+		if stored == nil {
+			continue
+		}
+		body, err := unpackBody(stored)
+		if err != nil {
+			return damaged(keys[i], err)
+		}
+		switch d := missing[i]; {
+		case keys[i][:1] == keyBody:
+			d.Body = body
+		case d.Body != nil:
+			d.Body.Attachments = append(d.Body.Attachments, message.Attachment{ContentID: AnswerContentID, ContentType: body.ContentType, Data: body.Data})
 		}
 	}
 	return nil

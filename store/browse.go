@@ -55,7 +55,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 // browsed copies a record that a scan will reuse, less a lease or a backoff that has ended.
 func (s *Store) browsed(queue string, at Position, r *Record, now time.Time) *Delivery {
 	d := &Delivery{Record: *r, Receipt: Receipt{Queue: queue, Position: at}}
-	d.Properties = slices.Clone(r.Properties)
+	d.Properties, d.OpenCalls = slices.Clone(r.Properties), slices.Clone(r.OpenCalls)
 	if d.NotBefore = s.busyUntil(r); !d.NotBefore.After(now) {
 		d.Holder, d.NotBefore = Nobody, time.Time{}
 	}

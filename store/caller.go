@@ -3,6 +3,8 @@ package store
 import (
 	"fmt"
 	"time"
+
+	"wsrgate/store/engine"
 )
 
 // A Caller waits for the answer to a message. Origin.Caller is its text form.
@@ -40,6 +42,20 @@ func (o *Origin) ParseCaller() (c Caller) {
 // HungUp reports whether a caller's exchange has certainly ended: its time is over, or the process that held it is.
 func (s *Store) HungUp(c Caller) bool {
 	return s.now().After(c.Until) || c.epoch != s.epoch && !s.engine.Shared()
+}
+
+// IsLeased reports whether work on a message is under way.
+func (s *Store) IsLeased(queue string, at Position) (bool, error) {
+	q, err := s.shape(queue)
+	if err != nil {
+		return false, err
+	}
+	var r Record
+	err = s.engine.View(func(snap engine.Snapshot) error {
+		_, err := read(snap, q.recordKey(at), &r)
+		return err
+	})
+	return r.Holder != Nobody, err
 }
 
 // Withdraw removes a message on which no work has begun, and reports whether it did.

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -41,8 +39,10 @@ type Cursor struct {
 	next    [ranks]uint64 // the first turn not yet examined
 	entries map[Position]*entry
 	tails   map[uint64]*entry // the last entry with each order key
-	free    btree.Map[Position, *entry]
-	busy    btree.Map[string, *entry] // by the time that each is busy until
+	// firsts and repeats are the free entries, by whether a call for the message has failed before.
+	firsts, repeats btree.Map[Position, *entry]
+	lastRepeat      Position                  // the one that was last picked in rotation
+	busy            btree.Map[string, *entry] // by the time that each is busy until
 
 	blockedAt    uint64 // the version at which a take last found a serial queue busy
 	blockedSince time.Time
@@ -56,6 +56,7 @@ type entry struct {
 	keys          orderKeys
 	before, after [len(orderKeys{})]*entry // its neighbours under each key
 	until         int64                    // it is busy until this Unix microsecond; 0 if not busy
+	repeat        bool                     // a call for it has failed
 	picked        bool                     // a take is under way
 	passed        bool                     // by the plan being made, so that its successors can join it
 	gone          bool
@@ -77,7 +78,7 @@ func (c *Cursor) examine(at Position, r *Record) {
 	if r == nil || c.filter != nil && !c.filter(r) {
 		return
 	}
-	e := &entry{at: at}
+	e := &entry{at: at, repeat: r.HasFailed()}
 	if !c.blind {
 		e.keys = r.orderKeys()
 	}
@@ -116,10 +117,17 @@ func (c *Cursor) place(e *entry) {
 		isFree = isFree && (before == nil || before.passed)
 	}
 	if isFree {
-		c.free.Set(e.at, e)
+		c.freeList(e).Set(e.at, e)
 	} else {
-		c.free.Delete(e.at)
+		c.freeList(e).Delete(e.at)
 	}
+}
+
+func (c *Cursor) freeList(e *entry) *btree.Map[Position, *entry] {
+	if e.repeat {
+		return &c.repeats
+	}
+	return &c.firsts
 }
 
 func (c *Cursor) placeSuccessors(e *entry) {
@@ -167,7 +175,7 @@ func (c *Cursor) catchUp(now time.Time) {
 		ch := &changes[i]
 		if ch.kind == arrived {
 			// Once one arrival is left for a scan, all later ones are, to keep each key's order.
-			if behind = behind || ch.record == nil || c.free.Len() >= readAhead || len(c.entries) >= MaxLookAhead; !behind {
+			if behind = behind || ch.record == nil || c.firsts.Len() >= readAhead || len(c.entries) >= MaxLookAhead; !behind {
 				c.examine(ch.at, ch.record)
 			}
 			continue
@@ -176,7 +184,11 @@ func (c *Cursor) catchUp(now time.Time) {
 		case e == nil:
 		case ch.kind == removed:
 			c.forget(e)
-		case ch.kind == leased || ch.kind == released:
+		case ch.kind == leased:
+			c.setBusy(e, ch.until)
+		case ch.kind == released || ch.kind == failed:
+			c.freeList(e).Delete(e.at)
+			e.repeat = ch.kind == failed
 			c.setBusy(e, ch.until)
 		}
 	}
@@ -200,7 +212,8 @@ func (c *Cursor) rewind() {
 		c.next[at.rank()] = min(c.next[at.rank()], at.turn())
 	}
 	c.entries, c.tails = map[Position]*entry{}, map[uint64]*entry{}
-	c.free.Clear()
+	c.firsts.Clear()
+	c.repeats.Clear()
 	c.busy.Clear()
 }
 
@@ -231,80 +244,4 @@ func (c *Cursor) scan(from Position) error {
 		}
 		return err
 	})
-}
-
-// A plan is the messages that a take will try, in delivery order.
-type plan struct {
-	picks []pick
-	// version is the queue's version that the plan rests on.
-	version uint64
-	// wake is when a busy message will be free: zero if none is busy.
-	wake time.Time
-}
-
-type pick struct {
-	*entry
-	// follows are the picks that must be taken, or gone, for this one to be taken.
-	follows [len(orderKeys{})]*entry
-	stale   bool // the transaction found it gone or busy
-}
-
-// plan picks up to n free messages from a position on. With runs, a message may be picked along with those that it must follow.
-func (c *Cursor) plan(ctx context.Context, n int, from Position, runs bool) (p plan, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.catchUp(c.store.now())
-	p.version = c.state.Version
-	for len(p.picks) < n && c.state.Paused&PauseDelivery == 0 && err == nil {
-		var best *entry
-		c.free.Ascend(from, func(_ Position, e *entry) bool {
-			best = e
-			return false
-		})
-		if edge, ok := c.frontier(); ok && (best == nil || edge < best.at) && len(c.entries) < MaxLookAhead {
-			if err = ctx.Err(); err == nil {
-				err = c.scan(edge)
-			}
-			continue
-		}
-		if best == nil {
-			break
-		}
-		p.picks = append(p.picks, pick{entry: best, follows: best.before})
-		best.picked, best.passed = true, runs
-		c.place(best)
-		c.placeSuccessors(best)
-	}
-	for _, pick := range p.picks {
-		pick.passed, pick.picked = false, err == nil
-		c.place(pick.entry)
-		c.placeSuccessors(pick.entry)
-	}
-	if _, e, ok := c.busy.Min(); ok {
-		p.wake = time.UnixMicro(e.until)
-	}
-	return p, err
-}
-
-// finish ends a plan. What its transaction changed reaches the cursor like any other change.
-func (c *Cursor) finish(p *plan) {
-	if len(p.picks) == 0 {
-		return
-	}
-	if c.queue.shared && (c.queue.hasGap() || slices.ContainsFunc(p.picks, func(p pick) bool { return p.stale })) {
-		_ = c.store.follow(c.queue) // without it the cursor only has more to read again
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.catchUp(c.store.now())
-	unexplained := false
-	for _, pick := range p.picks {
-		if pick.picked = false; !pick.gone {
-			unexplained = unexplained || pick.stale && pick.until == 0
-			c.place(pick.entry)
-		}
-	}
-	if unexplained {
-		c.rewind() // no change that it knows of says why
-	}
 }

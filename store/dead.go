@@ -20,6 +20,14 @@ const (
 	// GroupClosed is for a message that was held, unacknowledged, behind a gap that never filled.
 	GroupClosed DeadReason = "group_closed"
 	HopLimit    DeadReason = "hop_limit"
+	// UnreadableAnswer is for a request that its service carried out, and answered with something that cannot be used.
+	UnreadableAnswer DeadReason = "unreadable_answer"
+	// UnclaimedFault is for a request that drew a user-defined exception, with nobody to tell of it.
+	UnclaimedFault DeadReason = "unclaimed_fault"
+	// OutcomeUnknown is for a request that a service which is not repeatable may or may not have carried out.
+	OutcomeUnknown DeadReason = "outcome_unknown"
+	// NoReplyQueue is for a reply whose queue left the configuration during the call.
+	NoReplyQueue DeadReason = "no_reply_queue"
 )
 
 // A Death is what the dead queue says of a message.
@@ -28,7 +36,12 @@ type Death struct {
 	Detail string
 	// PeerMayHave is for a failed transfer: whether the peer may have the message all the same.
 	PeerMayHave bool
+	// Answer is what the service said, if that must not be lost.
+	Answer *message.Body
 }
+
+// AnswerContentID names the attachment in which a dead message shows its service's answer. A redrive removes it.
+const AnswerContentID = "answer@wsrgate"
 
 var deadProperties = []string{message.PropDeadReason, message.PropDeadDetail, message.PropOriginalQueue, message.PropPeerMayHave}
 
@@ -65,7 +78,7 @@ func (q *queueTx) kill(at Position, r *Record, d Death) {
 		return
 	}
 	q.unlink(at, r)
-	if r.orderKeys() != (orderKeys{}) {
+	if r.IsOrdered() {
 		d.Detail += "; it gave up its place in the order"
 	}
 	q.tx.bury(r, q.name, d)
@@ -85,6 +98,9 @@ func (tx *Tx) bury(r *Record, from string, d Death) {
 	if d.Reason == TransferFailed {
 		r.Properties = append(r.Properties, message.Field{Name: message.PropPeerMayHave, Value: message.Boolean(d.PeerMayHave)})
 	}
+	if d.Answer != nil {
+		tx.keepAnswer(r, d.Answer)
+	}
 	tx.record(r, Event{Kind: Died, Queue: from, Detail: string(d.Reason) + ": " + d.Detail})
 	dead.add(r)
 	id := r.ID
@@ -92,6 +108,26 @@ func (tx *Tx) bury(r *Record, from string, d Death) {
 		tx.store.log.Warn("a message went to the dead queue", zap.String("id", id), zap.String("queue", from),
 			zap.String("reason", string(d.Reason)), zap.String("detail", d.Detail))
 	})
+}
+
+// keepAnswer stores an answer apart from the message's body, which other messages may share and which a redrive needs unchanged.
+// It keeps as much as leaves the message within the limit on size.
+func (tx *Tx) keepAnswer(r *Record, answer *message.Body) {
+	data := answer.Data[:min(len(answer.Data), max(0, message.MaxSize-r.Size))]
+	if len(data) == 0 {
+		return
+	}
+	tx.save(key(keyAnswer, r.Serial), &message.Body{ContentType: answer.ContentType, Data: data})
+	r.answerSize = len(data)
+	r.Size += r.answerSize
+}
+
+func (tx *Tx) discardAnswer(r *Record) {
+	if r.answerSize > 0 {
+		tx.kv.Delete(key(keyAnswer, r.Serial), r.answerSize)
+		r.Size -= r.answerSize
+		r.answerSize = 0
+	}
 }
 
 // redrive puts a dead message back where it came from, with all its deliveries and its history.
@@ -103,7 +139,9 @@ func (q *queueTx) redrive(at Position, r *Record, by string) error {
 	}
 	q.unlink(at, r)
 	r.DeadFrom, r.Properties = "", r.Properties.Without(deadProperties...)
-	r.Spent, r.Hops, r.FailedAt, r.LastError = 0, 0, time.Time{}, ""
+	r.Spent, r.Hops, r.LastError, r.OpenCalls = 0, 0, "", nil
+	r.forgetFailures()
+	q.tx.discardAnswer(r)
 	if !r.Expiration.After(q.tx.now) {
 		r.Expiration = time.Time{} // or it would only die again
 	}

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"time"
+	"slices"
 
 	"wsrgate/store/codec"
 	"wsrgate/store/engine"
@@ -27,9 +27,22 @@ func (s *Step) Code(c *codec.Coder) {
 func (l *Lease) Journal(step Step, e Event) {
 	l.queue.tx.save(key(keyStep, l.Serial, l.steps), &step)
 	l.steps++
-	l.FailedAt = time.Time{} // an earlier step's failure says nothing of the next one's
+	l.forgetFailures() // an earlier step's failure says nothing of the next one's
 	l.queue.record(l.Record, e)
 	l.queue.rewrite(l.at, l.Record)
+}
+
+// BeginCall records that a call which must not be repeated is about to be made. The lease goes on.
+func (l *Lease) BeginCall(name string) {
+	if !slices.Contains(l.OpenCalls, name) {
+		l.OpenCalls = append(l.OpenCalls, name)
+	}
+	l.queue.rewrite(l.at, l.Record)
+}
+
+// EndCalls undoes BeginCall for calls whose result is known. It takes effect with the Journal or Release that follows.
+func (l *Lease) EndCalls(names ...string) {
+	l.OpenCalls = slices.DeleteFunc(l.OpenCalls, func(name string) bool { return slices.Contains(names, name) })
 }
 
 // HasSteps reports whether some of the work on the message has been committed.

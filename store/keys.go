@@ -10,6 +10,7 @@ import (
 
 // The first byte of a key says what it holds. Numbers in keys are big-endian, so that they sort.
 const (
+	keyAnswer   = "a" // serial: the service's answer that a dead message keeps
 	keyBody     = "b" // serial: a message's body, written once
 	keyChanges  = "c" // queue, slot: a page of recent changes, for the cursors of other processes
 	keyFormat   = "f" // the format version

@@ -48,12 +48,25 @@ type Backoff struct {
 
 // After returns the wait after so many failures, less up to a fifth so that retries spread out.
 func (b Backoff) After(failures int) time.Duration {
+	wait := b.nominal(failures)
+	return wait - rand.N(wait/5+1)
+}
+
+func (b Backoff) nominal(failures int) time.Duration {
 	wait := b.First
 	for ; failures > 1 && wait > 0 && wait < b.Max; failures-- {
 		wait *= 2
 	}
-	wait = min(wait, b.Max)
-	return wait - rand.N(wait/5+1)
+	return min(wait, b.Max)
+}
+
+// Span returns about how long so many tries take, from the first to the last. It is at least First.
+func (b Backoff) Span(tries int) time.Duration {
+	span := b.First
+	for failures := 2; failures < tries; failures++ {
+		span += b.nominal(failures)
+	}
+	return span
 }
 
 type layout struct {

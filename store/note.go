@@ -20,6 +20,7 @@ const (
 	NoteResponse    NoteKind = "r" // the number that the answer to a request has in its WS-RM sequence
 	NoteUser        NoteKind = "u" // the password hash of a user that the gateway made itself
 	NoteStopped     NoteKind = "s" // a service that an operator has stopped
+	NoteUnproven    NoteKind = "p" // a service's UnprovenDeath
 )
 
 // A note is a value that is committed along with messages, and is not one.

@@ -119,7 +119,7 @@ func (t *Transfer) Step(ctx context.Context, news News) (orders Orders, err erro
 	if err := s.follow(t.cursor.queue); err != nil {
 		return orders, err
 	}
-	p, err := t.cursor.plan(ctx, t.policy.Window, 0, false)
+	p, err := t.cursor.plan(ctx, anyOf(t.policy.Window), false)
 	if err != nil {
 		return orders, err
 	}

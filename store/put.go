@@ -91,9 +91,16 @@ func (tx *Tx) Put(destination string, d *Draft) (Placed, error) {
 	return tx.deliver(targets, tx.keep(d), d.Via)
 }
 
-// Force is Put for a message that must not be refused, such as a response that a service has already given.
-func (tx *Tx) Force(destination string, d *Draft) (Placed, error) {
-	return tx.deliver(tx.targets(destination, d), tx.keep(d), d.Via)
+// PutReply is Put for an answer that a service has already given, and which therefore must not be refused. It may
+// exceed a queue's capacity. If its queue is no longer configured it goes to the dead queue, from which a redrive can bring it.
+func (tx *Tx) PutReply(destination string, d *Draft) (Placed, error) {
+	r := tx.keep(d)
+	_, isTopic := tx.layout.topics[destination]
+	if q := tx.layout.queues[destination]; !isTopic && (q == nil || q.retired || q.isDead) {
+		tx.bury(r, destination, Death{Reason: NoReplyQueue, Detail: "this reply came " + d.Via + " after its queue had been removed from the configuration"})
+		return Placed{ID: r.ID}, nil
+	}
+	return tx.deliver(tx.targets(destination, d), r, d.Via)
 }
 
 func (tx *Tx) admit(targets []string) error {

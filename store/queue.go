@@ -58,6 +58,7 @@ const (
 	released            // it is free from a time
 	removed
 	stirred // no record changed, but those who wait should look again
+	failed  // it is free from a time, and its next call is a repeat
 )
 
 // recentChanges is how many changes are kept for cursors. One that falls further behind reads the store again.

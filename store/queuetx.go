@@ -115,7 +115,11 @@ func (q *queueTx) get(at Position) (*Record, bool) {
 func (q *queueTx) rewrite(at Position, r *Record) {
 	q.tx.save(q.recordKey(at), r)
 	kind := leased
-	if r.Holder == Nobody {
+	switch {
+	case r.Holder != Nobody:
+	case r.HasFailed():
+		kind = failed
+	default:
 		kind = released
 	}
 	q.note(change{kind: kind, at: at, until: r.NotBefore})
@@ -145,6 +149,7 @@ func (q *queueTx) record(r *Record, e Event) {
 
 // discard deletes what belongs to a record that is in no queue.
 func (tx *Tx) discard(r *Record) {
+	tx.discardAnswer(r)
 	for step := range r.steps {
 		tx.kv.Delete(key(keyStep, r.Serial, step), 0)
 	}

@@ -54,8 +54,14 @@ type Record struct {
 	Spent      int // those that count towards the queue's limit
 	Holder     Holder
 	NotBefore  time.Time // the end of a lease or of a backoff
-	FailedAt   time.Time
+	FailedAt   time.Time // of the last failed call; zero if none has failed
 	LastError  string
+	// Unclear counts the calls whose outcome was unclear, the first of which ended at UnclearSince.
+	// They are kept apart from Spent, because an outage may be to blame.
+	Unclear      int
+	UnclearSince time.Time
+	// OpenCalls names the calls to services that are not repeatable which have begun, and have no stored result.
+	OpenCalls []string
 	// DeadFrom is the queue that a dead message came from.
 	DeadFrom string
 
@@ -66,6 +72,8 @@ type Record struct {
 	shared   bool   // other records have the same body
 	events   uint64
 	steps    uint64
+	// answerSize is that of the service's answer that a dead message keeps: zero for none. Size includes it.
+	answerSize int
 }
 
 // Code implements codec.Record.
@@ -115,6 +123,10 @@ func (r *Record) codeRest(c *codec.Coder) {
 	c.Bool(&r.shared)
 	codec.Uint(c, &r.events)
 	codec.Uint(c, &r.steps)
+	codec.Int(c, &r.Unclear)
+	c.Time(&r.UnclearSince)
+	codec.List(c, &r.OpenCalls, func(name *string, c *codec.Coder) { codec.String(c, name) })
+	codec.Int(c, &r.answerSize)
 }
 
 // orderKeys are the three things that keep a message behind earlier ones: its
@@ -134,6 +146,16 @@ func (r *Record) orderKeys() (keys orderKeys) {
 		keys[2] = xxhash.Sum64String(group)<<2 | 2
 	}
 	return keys
+}
+
+// IsOrdered reports whether the message has an ordered group, an order key or a JMSXGroupID.
+func (r *Record) IsOrdered() bool { return r.orderKeys() != orderKeys{} }
+
+// HasFailed reports whether a call for the message has failed, so that the next is a repeat.
+func (r *Record) HasFailed() bool { return !r.FailedAt.IsZero() }
+
+func (r *Record) forgetFailures() {
+	r.FailedAt, r.Unclear, r.UnclearSince = time.Time{}, 0, time.Time{}
 }
 
 // never is the end of a lease that only a commit ends.

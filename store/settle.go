@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -42,6 +43,8 @@ type Rollback struct {
 	Delay time.Duration
 	// Free means that the delivery does not count towards the queue's limit.
 	Free bool
+	// Unclear counts the call in Record.Unclear.
+	Unclear bool
 }
 
 // Release ends the lease, and reports whether that was the message's last delivery, so that it is now dead.
@@ -53,12 +56,17 @@ func (l *Lease) Release(r Rollback) (dead bool) {
 	if r.Free {
 		l.Spent--
 	}
-	switch r.Kind {
-	case Failed:
-		l.FailedAt, l.LastError = l.queue.tx.now, clip(r.Detail)
-	case Waiting:
-		if l.LastError == clip(r.Detail) {
-			r.Kind = "" // history has it already
+	if r.Unclear {
+		l.Unclear++
+		l.UnclearSince = cmp.Or(l.UnclearSince, l.queue.tx.now)
+	}
+	if r.Kind == Failed {
+		l.FailedAt = l.queue.tx.now
+	}
+	if r.Kind == Failed || r.Kind == Waiting {
+		// An outage of any length is one line of history.
+		if r.Free && !r.Unclear && l.LastError == clip(r.Detail) {
+			r.Kind = ""
 		}
 		l.LastError = clip(r.Detail)
 	}
@@ -69,6 +77,20 @@ func (l *Lease) Release(r Rollback) (dead bool) {
 		return true
 	}
 	l.queue.rewrite(l.at, l.Record)
+	return false
+}
+
+// HoldsOthersUp reports whether the queue has messages that may not overtake this one.
+func (l *Lease) HoldsOthersUp() bool {
+	if l.queue.Serial {
+		return l.queue.state.depth() > 1
+	}
+	for _, hash := range l.orderKeys() {
+		var o orderState
+		if hash != 0 && l.queue.tx.load(key(named(keyOrder, l.queue.name), hash), &o) && o.count > 1 {
+			return true
+		}
+	}
 	return false
 }
 

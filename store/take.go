@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -20,8 +21,8 @@ type TakeOptions struct {
 	// Holder is Consumer or Worker. A consumer may get several messages of one
 	// order key at once, in order; a worker gets one at a time.
 	Holder Holder
-	// After starts the search past a position, and goes round to the front if nothing is there.
-	After Position
+	// Quota, if set, takes the place of Max.
+	Quota Quota
 	// Service, if set, has nothing taken while an operator has stopped that service, at whichever node.
 	Service string
 	// Room is asked before Receive reads the bodies.
@@ -31,20 +32,24 @@ type TakeOptions struct {
 // Take leases the next messages. The delivery count is durable before it
 // returns, so a message that crashes its taker still runs out of deliveries.
 func (c *Cursor) Take(ctx context.Context, o TakeOptions) (taken []*Delivery, err error) {
-	err = c.await(ctx, time.Now().Add(o.Wait), func() (found bool, wake time.Time, err error) {
+	o.Quota = cmp.Or(o.Quota, anyOf(o.Max))
+	o.Max = o.Quota.Max
+	_, err = c.await(ctx, time.Now().Add(o.Wait), nil, func() (found bool, wake time.Time, err error) {
 		taken, wake, err = c.takeNow(ctx, o)
 		return len(taken) > 0, wake, err
 	})
 	return taken, err
 }
 
-// Await returns once there seems to be something to take. It leases nothing.
-func (c *Cursor) Await(ctx context.Context) error {
-	return c.await(ctx, never, func() (bool, time.Time, error) {
+// Await reports true once there seems to be something to take within a quota. It leases nothing.
+// It reports false at the deadline, if that is not zero, or when interrupt is closed.
+func (c *Cursor) Await(ctx context.Context, quota Quota, deadline time.Time, interrupt <-chan struct{}) (bool, error) {
+	quota.Max = 1
+	return c.await(ctx, cmp.Or(deadline, never), interrupt, func() (bool, time.Time, error) {
 		if err := c.store.follow(c.queue); err != nil {
 			return false, time.Time{}, err
 		}
-		p, err := c.plan(ctx, 1, 0, false)
+		p, err := c.plan(ctx, quota, false)
 		c.finish(&p)
 		return len(p.picks) > 0 && !c.isBlocked(), p.wake, err
 	})
@@ -57,26 +62,30 @@ func (c *Cursor) isBlocked() bool {
 	return c.blockedAt == c.state.Version && time.Since(c.blockedSince) < 100*time.Millisecond
 }
 
-// await looks until it finds or the deadline has passed.
-func (c *Cursor) await(ctx context.Context, deadline time.Time, look func() (found bool, wake time.Time, err error)) error {
+// await looks until it finds, the deadline has passed or interrupt is closed.
+func (c *Cursor) await(ctx context.Context, deadline time.Time, interrupt <-chan struct{}, look func() (found bool, wake time.Time, err error)) (bool, error) {
 	for misses := 0; ; misses++ {
 		changed := c.queue.watch()
 		found, wake, err := look()
 		wait := time.Until(deadline)
 		if found || err != nil || wait <= 0 {
-			return err
+			return found, err
 		}
 		if !wake.IsZero() {
 			wait = min(wait, wake.Sub(c.store.now()))
 		}
-		// Wake-ups are hints, and a look every second is the truth.
-		if err := sleep(ctx, min(wait, time.Second), changed); err != nil {
-			return err
+		select {
+		case <-changed:
+		case <-time.After(min(wait, time.Second)): // a wake-up from another node can be lost
+		case <-interrupt:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
 		}
 		// A taker that keeps being woken for others' messages lets changes pile up between looks.
 		if misses > 16 {
 			if err := sleep(ctx, min(time.Duration(misses)*100*time.Microsecond, 40*time.Millisecond), nil); err != nil {
-				return err
+				return false, err
 			}
 		}
 	}
@@ -97,16 +106,8 @@ func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery,
 	if err := c.store.follow(c.queue); err != nil {
 		return nil, wake, err
 	}
-	from := o.After
-	if from != 0 {
-		from++
-	}
 	for {
-		p, err := c.plan(ctx, o.Max, from, o.Holder == Consumer)
-		if err == nil && len(p.picks) == 0 && from != 0 {
-			from = 0
-			continue
-		}
+		p, err := c.plan(ctx, o.Quota, o.Holder == Consumer)
 		if err != nil || len(p.picks) == 0 {
 			return nil, p.wake, err
 		}
@@ -125,6 +126,9 @@ func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery,
 			}
 			return nil
 		})
+		if o.Quota.Rotate {
+			c.rotatePast(&p)
+		}
 		c.finish(&p)
 		if err != nil {
 			return nil, wake, err

@@ -43,6 +43,9 @@ func (s *Store) Update(f func(tx *Tx) error) error {
 // Now returns the time of the transaction.
 func (tx *Tx) Now() time.Time { return tx.now }
 
+// AfterCommit has f called once the transaction is durable. It must be quick.
+func (tx *Tx) AfterCommit(f func()) { tx.kv.After(f) }
+
 // load decodes a key, and reports whether it is there. Damage voids the transaction.
 func (tx *Tx) load(key string, r codec.Record) bool {
 	data := tx.kv.Get(key)

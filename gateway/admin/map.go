@@ -65,7 +65,7 @@ func (a *API) routeMap(*route.Call, url.Values) (Map, error) {
 	for _, s := range a.dispatcher.Services() {
 		settings := a.config.Services[s.Name]
 		node := Node{Kind: "service", Name: s.Name, Role: adapterOf(reflect.ValueOf(settings).Elem()), State: string(s.State)}
-		if s.State == dispatch.Down {
+		if s.State == dispatch.Down || s.State == dispatch.Failing {
 			node.Error = s.LastError
 		}
 		if m.add(node); settings.Queue != nil {

@@ -23,6 +23,9 @@ type Service struct {
 
 	Timeout     Duration `yaml:"timeout"`
 	Concurrency int      `yaml:"concurrency"`
+	Rate        Rate     `yaml:"rate"`
+	// Repeatable is false for a service that must not be called again when the outcome of a call is unknown.
+	Repeatable *bool `yaml:"repeatable"`
 }
 
 // HasWSDL reports whether the configuration names one.
@@ -55,6 +58,8 @@ type HTTPService struct {
 	SecretHeaders map[string]*Secret `yaml:"secret_headers"`
 	// Faults are the statuses that count as user-defined exceptions.
 	Faults []int `yaml:"faults"`
+	// Errors are the statuses that mean that the service has failed at this message.
+	Errors []int `yaml:"errors"`
 }
 
 // An SQLService is asynchronous: it puts each request in a PostgreSQL table.
@@ -91,6 +96,7 @@ func (c *checker) checkService(p place, name string, s *Service) {
 	}
 	s.Timeout = cmp.Or(s.Timeout, Duration(defaultTimeout))
 	c.positive(p.at("concurrency"), &s.Concurrency, defaultConcurrency, 1024)
+	s.Repeatable = cmp.Or(s.Repeatable, new(true))
 
 	c.exactlyOne(p, "a service",
 		choice{"soap", s.SOAP != nil, func(p place) { c.checkSOAP(p, s.SOAP) }},
@@ -172,9 +178,19 @@ func (c *checker) checkHTTP(p place, s *HTTPService) {
 		c.readSecret(p.at("secret_headers", name), secret)
 		checkHeader(p.at("secret_headers", name), name, secret.Value())
 	}
-	for _, status := range s.Faults {
+	c.checkStatuses(p.at("faults"), s.Faults)
+	c.checkStatuses(p.at("errors"), s.Errors)
+	for _, status := range s.Errors {
+		if slices.Contains(s.Faults, status) {
+			c.failf(p.at("errors"), "%d is also among the faults: a status is either a user-defined exception or an error", status)
+		}
+	}
+}
+
+func (c *checker) checkStatuses(p place, statuses []int) {
+	for _, status := range statuses {
 		if status < 400 || status > 599 {
-			c.failf(p.at("faults"), "%d is not a status from 400 to 599", status)
+			c.failf(p, "%d is not a status from 400 to 599", status)
 		}
 	}
 }

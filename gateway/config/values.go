@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -64,6 +66,31 @@ func (d *Duration) UnmarshalYAML(node ast.Node) error {
 
 // Std returns d as a time.Duration.
 func (d Duration) Std() time.Duration { return time.Duration(d) }
+
+// A Rate is a limit on calls, written as 5/s, 100/m, 1000/h or 1/10s. The zero Rate is no limit.
+type Rate struct {
+	// Interval is the least time from the start of one call to the start of the next.
+	Interval time.Duration
+}
+
+var rateUnits = map[string]string{
+	"s": "1s", "sec": "1s", "second": "1s", "m": "1m", "min": "1m", "minute": "1m", "h": "1h", "hour": "1h", "d": "1d", "day": "1d",
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (r *Rate) UnmarshalYAML(node ast.Node) error {
+	return scalar(node, func(text string) error {
+		number, unit, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "/")
+		calls, errCalls := strconv.ParseFloat(number, 64)
+		period, errPeriod := ParseDuration(cmp.Or(rateUnits[unit], unit))
+		interval := float64(period) / calls
+		if errCalls != nil || errPeriod != nil || !(interval >= 1 && interval < math.MaxInt64) {
+			return fmt.Errorf("%.40q is not a rate: write it as 5/s, 100/m, 1000/h or 1/10s", text)
+		}
+		r.Interval = time.Duration(interval)
+		return nil
+	})
+}
 
 // UnmarshalYAML implements yaml.NodeUnmarshaler.
 func (s *Selector) UnmarshalYAML(node ast.Node) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"wsrgate/gateway/service"
 	"wsrgate/store"
+	"wsrgate/store/engine"
 	"wsrgate/store/message"
 )
 
@@ -18,31 +20,34 @@ import (
 type attempt struct {
 	*lane
 	*store.Delivery
-	probe bool
-	// draining ends when the dispatcher is told to stop.
-	draining context.Context
 
 	replyTo  string
 	caller   store.Caller
 	journal  map[string]store.Step // the steps that earlier attempts committed
 	advanced atomic.Bool           // this one has committed a step
+
+	// The branches of a process's flow share these.
+	mu sync.Mutex
+	// death is set once the message must go to the dead queue, whatever else goes wrong.
+	death *store.Death
+	// endedCalls are those of the message's OpenCalls that are known to have failed.
+	endedCalls []string
 }
 
 // A settlement is the transaction that ends an attempt.
 type settlement func(*store.Tx, *store.Lease) error
 
 var (
-	errTooManyHops = fmt.Errorf("it has been passed on %d times, which looks like a loop", message.MaxHops)
-	errAborted     = errors.New("the gateway stopped during the call")
-	errLeaseLost   = errors.New("the lease ended during the call")
+	errAborted   = errors.New("the gateway stopped during the call")
+	errLeaseLost = errors.New("the lease ended during the call")
 )
 
-func (a *attempt) run(ctx context.Context) {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (a *attempt) run(c call) {
+	ctx, cancel := context.WithCancelCause(a.calls)
 	defer cancel(nil)
 	a.keepLease(ctx, cancel)
 	a.caller = a.ParseCaller()
-	response, err := a.call(ctx)
+	response, err := a.call(ctx, c)
 	var settle settlement
 	if err == nil {
 		settle, err = a.completion(response)
@@ -50,51 +55,81 @@ func (a *attempt) run(ctx context.Context) {
 	if err != nil {
 		settle = a.rollback(err)
 	}
-	a.target.health.leave(1, a.probe)
-	if err := a.commit(settle); err != nil {
-		a.logger().Error("the end of a call was not stored; the message will be dispatched again", zap.Error(err))
+	a.target.throttle.leave(c)
+	// A settlement ends the lease, so trying again after a commit of unknown outcome cannot do it twice.
+	err = a.commit(ctx, settle)
+	for errors.Is(err, engine.ErrUnknown) && pause(ctx, storeRetry) {
+		err = a.commit(ctx, settle)
+	}
+	if err != nil {
+		a.logger().Error("the end of a call may not have been stored; if not, the message will be dispatched again", zap.Error(err))
 	}
 }
 
-// commit does something to the message, if it is still ours.
-func (a *attempt) commit(do settlement) error {
-	return a.store.Update(func(tx *store.Tx) error {
-		lease, err := tx.Lease(a.Receipt)
-		if err != nil {
+// storeRetry is the wait between tries to commit while the store is away.
+const storeRetry = 200 * time.Millisecond
+
+// commit does something to the message, if it is still ours. It waits for a store
+// that is away, since an answer that was dropped would have the service called again.
+func (a *attempt) commit(ctx context.Context, do settlement) error {
+	for {
+		err := a.store.Update(func(tx *store.Tx) error {
+			lease, err := tx.Lease(a.Receipt)
+			if err != nil {
+				return err
+			}
+			return do(tx, lease)
+		})
+		if !errors.Is(err, engine.ErrUnavailable) || !pause(ctx, storeRetry) {
 			return err
 		}
-		return do(tx, lease)
-	})
+	}
 }
 
 func (a *attempt) logger() *zap.Logger {
 	return a.log.With(zap.String("queue", a.queue), zap.String("service", a.serviceOf(&a.Record)), zap.String("id", a.ID))
 }
 
+// condemn has the message go to the dead queue when the attempt ends, and returns an error that says why.
+func (a *attempt) condemn(d store.Death) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.death == nil {
+		a.death = &d
+	}
+	return errors.New(d.Detail)
+}
+
 // call checks all that can be known to fail before it troubles the service.
-func (a *attempt) call(ctx context.Context) (*service.Response, error) {
+func (a *attempt) call(ctx context.Context, c call) (*service.Response, error) {
 	if err := a.checkCaller(); err != nil {
 		return nil, err
 	}
 	switch name := a.serviceOf(&a.Record); {
+	case len(a.OpenCalls) > 0:
+		return nil, a.condemn(store.Death{
+			Reason: store.OutcomeUnknown, Detail: "the call " + a.OpenCalls[0] + " was cut off before its result was stored, and the service is not repeatable",
+		})
 	case a.Hops >= message.MaxHops:
-		return nil, &service.Failure{Err: errTooManyHops}
+		return nil, a.condemn(store.Death{Reason: store.HopLimit, Detail: fmt.Sprintf("it has been passed on %d times, which looks like a loop", message.MaxHops)})
 	case name == "":
-		return nil, service.Unfitf("it has no %s property, and its queue has no default service", message.PropServiceName)
+		return nil, misroutedf("it has no %s property, and its queue has no default service", message.PropServiceName)
 	case a.target.adapter == nil:
-		return nil, service.Unfitf("there is no service %.100q", name)
+		return nil, misroutedf("there is no service %.100q", name)
 	case a.target.adapter.Synchronous():
 		a.replyTo = a.replyQueueOf(&a.Record)
 	}
 	if a.replyTo != "" {
-		if err := a.store.Accepts(a.replyTo); errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrPaused) {
+		err := a.store.Accepts(a.replyTo)
+		if errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrPaused) {
 			return nil, a.wait("its reply must wait: " + err.Error())
-		} else if err != nil {
-			return nil, service.Unfitf("its reply has nowhere to go: %w", err)
+		}
+		if err != nil {
+			return nil, misroutedf("its reply has nowhere to go: %w", err)
 		}
 	}
 	if share := int64(min(a.Size, memoryBudget)); share > smallRequest {
-		if a.target.memory.Acquire(a.draining, share) != nil {
+		if a.target.memory.Acquire(a.closing, share) != nil {
 			return nil, a.wait("the gateway stopped while it waited for memory")
 		}
 		context.AfterFunc(ctx, func() { a.target.memory.Release(share) }) // once the attempt has ended
@@ -102,19 +137,18 @@ func (a *attempt) call(ctx context.Context) (*service.Response, error) {
 	if err := errors.Join(a.store.LoadBodies(a.Delivery), a.readJournal()); err != nil || a.Body == nil {
 		return nil, a.wait(fmt.Sprint("it could not be read: ", err))
 	}
-	return a.ask(ctx, a.target, a.probe, &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Host: host{attempt: a}})
+	request := &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Host: host{attempt: a}}
+	return a.ask(ctx, a.target, c, "to "+a.target.name, request)
+}
+
+// misroutedf returns the error of a message that names something which the configuration lacks.
+// It is retried with the queue's backoff, which leaves an operator time to add it.
+func misroutedf(format string, args ...any) error {
+	return &service.Failure{Err: fmt.Errorf(format, args...)}
 }
 
 func (a *attempt) wait(reason string) error {
-	return &service.Wait{Until: time.Now().Add(a.pace().After(a.Deliveries)), Reason: reason}
-}
-
-// lastFailure returns when the step that is now due last failed, or zero.
-func (a *attempt) lastFailure() time.Time {
-	if a.advanced.Load() {
-		return time.Time{}
-	}
-	return a.FailedAt
+	return &service.Wait{Until: time.Now().Add(a.shortRetry().After(a.Deliveries)), Reason: reason}
 }
 
 // keepLease renews the lease until ctx ends, so that no second call overlaps a slow one. If the lease is lost it ends the call.
@@ -128,38 +162,4 @@ func (a *attempt) keepLease(ctx context.Context, lost context.CancelCauseFunc) {
 		}
 	})
 	context.AfterFunc(ctx, func() { timer.Stop() })
-}
-
-// rollback decides what an error costs the message.
-func (a *attempt) rollback(err error) settlement {
-	back := store.Rollback{
-		Event: store.Event{Kind: store.Failed, Service: a.serviceOf(&a.Record), Detail: err.Error()},
-		Delay: a.retry.After(a.Spent),
-	}
-	quiet, isSilence := errors.AsType[*silence](err)
-	wait, isWait := errors.AsType[*service.Wait](err)
-	switch {
-	case isWait:
-		back.Kind, back.Free, back.Delay = store.Waiting, true, time.Until(wait.Until)
-	case isSilence && errors.Is(quiet.error, errAborted) && (!a.caller.Once || a.hasBegun()):
-		back.Kind, back.Free, back.Delay = store.Waiting, true, 0
-	case a.caller.Once:
-		return a.giveUp(err)
-	case errors.Is(err, errTooManyHops):
-		return func(tx *store.Tx, l *store.Lease) error {
-			l.Kill(store.Death{Reason: store.HopLimit, Detail: err.Error()})
-			a.tellCaller(tx, finalAnswer(err))
-			return nil
-		}
-	case isSilence && !quiet.ownFault:
-		back.Free, back.Delay = true, a.pace().First
-	default:
-		a.logger().Warn("a call failed, and was rolled back", zap.Int("delivery", a.Spent), zap.Error(err))
-	}
-	return func(tx *store.Tx, l *store.Lease) error {
-		if dead := l.Release(back); dead && a.caller.Note != "" {
-			a.tellCaller(tx, finalAnswer(err))
-		}
-		return nil
-	}
 }

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 	"testing"
@@ -33,7 +34,10 @@ services:
   b: {custom: {adapter: b}, concurrency: 4}
 `
 
-var errRefused = errors.New("connection refused")
+var (
+	errRefused = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+	errCut     = errors.New("the connection was cut")
+)
 
 // A fake is a synchronous service that remembers its calls.
 type fake struct {
@@ -130,24 +134,17 @@ func newBusOn(t *testing.T, backend engine.Backend, yaml string, services fakes)
 	return (&bus{Dispatcher: &Dispatcher{store: s}, t: t, config: c}).successor()
 }
 
-// successor returns a new dispatcher on the same store, as a reload makes.
+// successor returns a new dispatcher on the same store, as a restart makes.
 func (b *bus) successor() *bus {
-	d, err := New(b.store, b.config, zap.NewNop())
-	check(b.t, err)
+	d := New(b.store, zap.NewNop())
+	b.t.Cleanup(d.Close)
 	return &bus{d, b.t, b.config}
 }
 
 // start runs the dispatcher until the test ends, or stop is called, which waits for it.
 func (b *bus) start() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { b.Run(ctx) })
-	stop = func() {
-		cancel()
-		running.Wait()
-	}
-	b.t.Cleanup(stop)
-	return stop
+	check(b.t, b.Configure(b.config))
+	return b.Close
 }
 
 // text returns a message, with properties given as names and values.

@@ -25,7 +25,7 @@ func (a *attempt) checkCaller() error {
 	switch {
 	case !a.caller.Once || a.hasBegun():
 	case a.Spent > 1:
-		return &silence{error: errors.New("an earlier call was cut off, and is not repeated")}
+		return errors.New("an earlier call was cut off, and is not repeated")
 	case a.store.HungUp(a.caller):
 		return &service.Failure{
 			Err:   errors.New("its caller has gone, so it was not called"),
@@ -42,23 +42,39 @@ func (a *attempt) giveUp(err error) settlement {
 	return func(tx *store.Tx, l *store.Lease) error {
 		a.tellCaller(tx, answer)
 		l.Remove(store.Event{Kind: store.Dropped, Service: a.Service, Detail: "its one try failed: " + err.Error()})
+		a.noteGivenUp(tx, err)
 		return nil
 	}
 }
 
 // finalAnswer words, for a caller, the error that ended its request. What we know of the way to the service stays in the log.
 func finalAnswer(err error) []byte {
-	fault := soap.Serverf("the service gave no answer, so the outcome is unknown; the gateway's log has the cause")
-	switch failure, isFailure := errors.AsType[*service.Failure](err); {
-	case !isFailure:
-	case failure.Fault == nil:
-		fault = soap.Clientf("the request cannot be given to the service: %v", err)
-	case failure.Fault.BodyType == message.None:
-		fault = soap.Serverf("%v", err)
-	default:
+	switch failure := service.AsFailure(err); {
+	case failure.Fault != nil && failure.Fault.BodyType != message.None:
 		return encode(&service.Response{Outcome: service.UserFault, Body: *failure.Fault})
+	case failure.Class == service.Unavailable:
+		return faultAnswer(soap.Serverf("the service is unavailable, and did not take the request; the gateway's log has the cause"))
+	case failure.Class == service.Unclear:
+		return faultAnswer(soap.Serverf("the service gave no answer, so the outcome is unknown; the gateway's log has the cause"))
+	case failure.Fault == nil:
+		return faultAnswer(soap.Clientf("the request cannot be given to the service: %v", err))
 	}
-	return encode(&service.Response{Outcome: service.UserFault, Body: service.FaultBody(fault)})
+	return faultAnswer(soap.Serverf("%v", err))
+}
+
+// deathAnswer is finalAnswer for a request that has gone straight to the dead queue.
+func deathAnswer(d *store.Death) []byte {
+	switch d.Reason {
+	case store.UnreadableAnswer:
+		return faultAnswer(soap.Serverf("the service ran, but its answer cannot be read; the gateway's dead queue has the answer"))
+	case store.OutcomeUnknown:
+		return faultAnswer(soap.Serverf("the service gave no answer, so the outcome is unknown; the gateway's dead queue has the request"))
+	}
+	return faultAnswer(soap.Clientf("the request cannot be given to the service: %s", d.Detail))
+}
+
+func faultAnswer(f *soap.Fault) []byte {
+	return encode(&service.Response{Outcome: service.UserFault, Body: service.FaultBody(f)})
 }
 
 func encode(r *service.Response) []byte { return codec.Encode(r, r.Body.Size()+128) }

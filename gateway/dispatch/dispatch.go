@@ -1,113 +1,107 @@
 // Package dispatch takes messages from queues to services, and their answers to reply queues.
 //
-// One dispatch is a lease, the call, then one commit that checks the lease,
+// One attempt is a lease, the call, and then one commit that checks the lease,
 // removes the request and enqueues the reply. So a reply is enqueued exactly
-// once, and a service is called at least once. Any error rolls back; only
-// those that are the message's own count towards its deliveries.
+// once. A request leaves its queue only when it has been answered, when its
+// waiting caller has been told of an error, or for the dead queue.
+//
+// After an error, the service.Class of the result decides what it costs the
+// message (rollback.go), a pacer decides when the service is called again
+// (pacer.go), and a message with unclear results is judged on evidence (evidence.go).
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
-	"wsrgate/store/message"
 )
 
-// A Dispatcher serves every dispatched queue.
+// DrainTime is how long calls under way get to finish when the dispatcher is closed.
+const DrainTime = 20 * time.Second
+
+// A Dispatcher serves every dispatched queue. Configure and Close are for one goroutine at a time.
 type Dispatcher struct {
 	store   *store.Store
 	log     *zap.Logger
-	targets map[string]*target
-	lanes   []*lane
+	current atomic.Pointer[routing]
+	// throttles has every service that has ever been configured, by name.
+	throttles map[string]*throttle
+
+	// closing ends when Close is called, and calls when the calls under way have had their drainTime.
+	closing, calls context.Context
+	beginClosing   context.CancelFunc
+	abortCalls     context.CancelCauseFunc
+	running        sync.WaitGroup
 
 	// leaseLength is short, so that another node soon takes over from a dead one. A slow call renews it.
 	leaseLength time.Duration
-	// drainTime is how long calls under way get to finish when the dispatcher stops.
-	drainTime time.Duration
+	drainTime   time.Duration
 }
 
-// New prepares the services and their lanes. It calls none until Run.
-func New(s *store.Store, c *config.Config, log *zap.Logger) (_ *Dispatcher, err error) {
-	d := &Dispatcher{store: s, log: log, targets: map[string]*target{}, leaseLength: 15 * time.Second, drainTime: 20 * time.Second}
-	defer func() {
-		if err != nil {
-			d.closeAdapters()
-		}
-	}()
-	for name, settings := range c.Services {
-		adapter, err := service.New(settings)
-		if err != nil {
-			return nil, fmt.Errorf("service %s: %w", name, err)
-		}
-		d.targets[name] = &target{name: name, adapter: adapter, timeout: settings.Timeout.Std(), health: newHealth(settings.Concurrency)}
-		d.targets[name].memory = semaphore.NewWeighted(memoryBudget)
-		if settings.Process != nil {
-			d.targets[name].timeout = 0
-		}
-	}
-	// Messages for no known service have a lane too, in which each attempt fails.
-	unknown := &target{health: newHealth(16)}
-	for name, q := range c.Queues {
-		if q.Dispatch == nil {
-			continue
-		}
-		for _, t := range append(slices.Collect(maps.Values(d.targets)), unknown) {
-			l := &lane{Dispatcher: d, queue: name, defaults: q.Dispatch, retry: q.Retry.Backoff(), target: t}
-			l.cursor, err = s.Cursor(name, func(r *store.Record) bool {
-				return cmp.Or(d.targets[l.serviceOf(r)], unknown) == t && (r.Service != "" || q.Dispatch.Selector.Compiled.Match(&r.Header))
-			})
-			if err != nil {
-				return nil, err
-			}
-			d.lanes = append(d.lanes, l)
-		}
-	}
-	return d, d.readStopped()
+// New returns a dispatcher that calls nothing until it is configured. It must be closed.
+func New(s *store.Store, log *zap.Logger) *Dispatcher {
+	d := &Dispatcher{store: s, log: log, throttles: map[string]*throttle{}, leaseLength: 15 * time.Second, drainTime: DrainTime}
+	d.closing, d.beginClosing = context.WithCancel(context.Background())
+	d.calls, d.abortCalls = context.WithCancelCause(context.Background())
+	d.current.Store(&routing{retire: func() {}})
+	d.running.Go(d.watchStopped)
+	return d
 }
 
-// Run dispatches until ctx ends, and then until the calls under way have.
-func (d *Dispatcher) Run(ctx context.Context) {
-	calls, abort := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer abort(nil)
-	var running sync.WaitGroup
-	for _, l := range d.lanes {
-		running.Go(func() { l.run(ctx, calls, &running) })
+// Configure dispatches by a configuration from now on. Calls under way run to their end
+// under the earlier one, and count towards the new limits. With an error, nothing has changed.
+func (d *Dispatcher) Configure(c *config.Config) error {
+	r, err := d.newRouting(c)
+	if err != nil {
+		return err
 	}
-	for tick := time.Tick(time.Second); ctx.Err() == nil; {
+	for name, t := range r.targets {
+		t.throttle.setLimits(c.Services[name].Concurrency, c.Services[name].Rate.Interval)
+	}
+	var ctx context.Context
+	ctx, r.retire = context.WithCancel(d.closing)
+	d.current.Swap(r).retire()
+	d.running.Go(func() { r.run(ctx) })
+	return nil
+}
+
+// Close takes no more messages, and waits for the calls under way. It cuts off those that outlast DrainTime.
+func (d *Dispatcher) Close() {
+	d.beginClosing()
+	defer d.abortCalls(errAborted)
+	defer time.AfterFunc(d.drainTime, func() { d.abortCalls(errAborted) }).Stop()
+	d.running.Wait()
+}
+
+// watchStopped learns of the services that an operator has stopped or started at another node.
+func (d *Dispatcher) watchStopped() {
+	for tick := time.Tick(time.Second); ; {
 		select {
-		case <-ctx.Done():
+		case <-d.closing.Done():
+			return
 		case <-tick:
-			_ = d.readStopped() // another node may have stopped one; a failing store is reported by the lanes
+			_ = d.readStopped(d.current.Load()) // the lanes report a store that fails
 		}
 	}
-	defer time.AfterFunc(d.drainTime, func() { abort(errAborted) }).Stop()
-	running.Wait()
-	d.closeAdapters()
 }
 
-func (d *Dispatcher) closeAdapters() {
-	for _, t := range d.targets {
-		t.adapter.Close()
-	}
-}
-
-func (d *Dispatcher) readStopped() error {
-	for _, t := range d.targets {
-		if err := t.health.syncStopped(func() (bool, error) {
+func (d *Dispatcher) readStopped(r *routing) error {
+	for _, t := range r.targets {
+		err := t.throttle.syncStopped(func() (bool, error) {
 			note, err := d.store.Note(store.NoteStopped, t.name)
 			return note != nil, err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -116,11 +110,13 @@ func (d *Dispatcher) readStopped() error {
 
 // SetStopped stops or starts a service, until told otherwise. Its messages wait meanwhile.
 func (d *Dispatcher) SetStopped(name string, stopped bool) error {
-	t, ok := d.targets[name]
+	t, ok := d.current.Load().targets[name]
 	if !ok {
 		return fmt.Errorf("the service %.100q %w", name, store.ErrNotFound)
 	}
-	return t.health.syncStopped(func() (bool, error) {
+	// An operator who starts a service knows better than its last Retry-After.
+	t.throttle.change(func() { t.throttle.pacer.retryAfter = time.Time{} })
+	return t.throttle.syncStopped(func() (bool, error) {
 		return stopped, d.store.Update(func(tx *store.Tx) error {
 			if stopped {
 				tx.SetNote(store.NoteStopped, name, []byte{1}, time.Time{})
@@ -134,7 +130,7 @@ func (d *Dispatcher) SetStopped(name string, stopped bool) error {
 
 // Adapter returns a service's adapter, or nil. It is for asking about the service: calls go through a queue.
 func (d *Dispatcher) Adapter(name string) service.Adapter {
-	if t := d.targets[name]; t != nil {
+	if t := d.current.Load().targets[name]; t != nil {
 		return t.adapter
 	}
 	return nil
@@ -143,29 +139,11 @@ func (d *Dispatcher) Adapter(name string) service.Adapter {
 // Services returns each service's state, by name.
 func (d *Dispatcher) Services() []Status {
 	var all []Status
-	for _, name := range slices.Sorted(maps.Keys(d.targets)) {
-		status := d.targets[name].health.status()
+	targets := d.current.Load().targets
+	for _, name := range slices.Sorted(maps.Keys(targets)) {
+		status := targets[name].throttle.status()
 		status.Name = name
 		all = append(all, status)
 	}
 	return all
-}
-
-// serviceOf returns the service that a message is for, or "".
-func (l *lane) serviceOf(r *store.Record) string {
-	if r.Service != "" || r.IsReply {
-		return cmp.Or(r.Service, l.defaults.Service)
-	}
-	return cmp.Or(r.Properties.Get(message.PropServiceName).String(), l.defaults.Service)
-}
-
-// replyQueueOf returns the queue that a message's reply is for, or "".
-func (l *lane) replyQueueOf(r *store.Record) string {
-	switch {
-	case r.Service != "":
-		return "" // its caller gets the answer, or wants none
-	case r.IsReply:
-		return l.defaults.ReplyTo
-	}
-	return cmp.Or(r.ReplyQueue(), l.defaults.ReplyTo)
 }

@@ -74,16 +74,12 @@ func (h host) request(step, operation string, input message.Body) *service.Reque
 }
 
 func (h host) invoke(ctx context.Context, step store.Step, t *target, request *service.Request) (*service.Response, error) {
-	probe, err := t.health.enter(h.draining)
+	c, err := h.awaitTurn(t)
 	if err != nil {
-		holdOff := store.Backoff{First: h.pace().First, Max: min(h.retry.Max, maxHoldOff)}.After(h.Deliveries)
-		if h.draining.Err() != nil {
-			holdOff, err = 0, errors.New("the gateway is stopping")
-		}
-		return nil, &service.Wait{Until: time.Now().Add(holdOff), Reason: err.Error()}
+		return nil, err
 	}
-	response, err := h.ask(ctx, t, probe, request)
-	t.health.leave(1, probe)
+	response, err := h.ask(ctx, t, c, step.Name[1:], request)
+	t.throttle.leave(c)
 	if err != nil {
 		return nil, err
 	}
@@ -95,25 +91,56 @@ func (h host) invoke(ctx context.Context, step store.Step, t *target, request *s
 	}
 	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step.Name[1:] + ": " + string(response.Outcome)}
 	step.Result = encode(response)
-	return response, h.record(step, event, response.Forward, draft)
+	return response, h.record(ctx, step, event, response.Forward, draft)
+}
+
+// patience returns a context that ends when the process should stop waiting in memory because the gateway is closing.
+// An instance whose caller waits goes on for as long as calls under way do.
+func (h host) patience() context.Context {
+	if h.caller.Note != "" {
+		return h.calls
+	}
+	return h.closing
+}
+
+// awaitTurn takes one of an invoked service's places. It waits in memory for a service that is busy,
+// but sends the request back to its queue if the service is stopped, or cannot be called for a while.
+func (h host) awaitTurn(t *target) (call, error) {
+	ctx := h.patience()
+	for ctx.Err() == nil {
+		c := call{message: h.Serial, repeat: h.HasFailed() && !h.advanced.Load(), began: time.Now()}
+		begun, offer := t.throttle.tryBegin(h.demand(h.caller.Note != ""), c)
+		if begun {
+			return c, nil
+		}
+		if offer.stopped || time.Until(offer.next) > longWait {
+			holdOff := store.Backoff{First: h.shortRetry().First, Max: min(h.retry.Max, maxHoldOff)}.After(h.Deliveries)
+			reason := "the service is " + string(t.throttle.status().State) + ", and may not be called yet"
+			return c, &service.Wait{Until: later(offer.next, time.Now().Add(holdOff)), Reason: reason}
+		}
+		offer.wait(ctx.Done())
+	}
+	return call{}, &service.Wait{Until: time.Now(), Reason: "the gateway is stopping"}
 }
 
 // record commits a step, along with the message that it puts if there is one.
-func (h host) record(step store.Step, event store.Event, destination string, draft *store.Draft) error {
-	err := h.commit(func(tx *store.Tx, l *store.Lease) error {
+func (h host) record(ctx context.Context, step store.Step, event store.Event, destination string, draft *store.Draft) error {
+	err := h.commit(ctx, func(tx *store.Tx, l *store.Lease) error {
 		event := event
 		if draft != nil {
 			placed, err := tx.Put(destination, draft)
 			if err != nil {
+				h.endCall(step.Name[1:])
 				return h.wait(err.Error())
 			}
 			event.Detail = step.Name[1:] + ": the input went to " + destination + " as " + placed.ID
 		}
+		l.EndCalls(step.Name[1:])
 		l.Journal(step, event)
 		return nil
 	})
 	if _, isWait := errors.AsType[*service.Wait](err); err != nil && !isWait {
-		return &silence{error: fmt.Errorf("the step was not stored: %w", err)}
+		return h.wait("the step may not have been stored: " + err.Error())
 	}
 	if err == nil {
 		h.advanced.Store(true)
@@ -122,27 +149,21 @@ func (h host) record(step store.Step, event store.Event, destination string, dra
 }
 
 // Wait implements process.Host.
-func (h host) Wait(_ context.Context, step string, until time.Time) error {
+func (h host) Wait(ctx context.Context, step string, until time.Time) error {
 	step = h.within + "/" + step
 	entry, done := h.journal[step]
 	stamp := entry.Result
 	if !done {
 		stamp = []byte(until.UTC().Format(time.RFC3339Nano))
 		event := store.Event{Kind: store.Stepped, Service: h.target.name, Detail: step[1:] + ": until " + string(stamp)}
-		if err := h.record(store.Step{Name: step, Result: stamp}, event, "", nil); err != nil {
+		if err := h.record(ctx, store.Step{Name: step, Result: stamp}, event, "", nil); err != nil {
 			return err
 		}
 	} else if err := until.UnmarshalText(stamp); err != nil {
 		return service.Unfitf("the journal has something else under the id %s", step[1:])
 	}
-	if left := time.Until(until); left <= 0 {
+	if left := time.Until(until); left <= 0 || left <= longWait && pause(h.patience(), left) {
 		return nil
-	} else if left <= longWait {
-		select {
-		case <-time.After(left):
-			return nil
-		case <-h.draining.Done():
-		}
 	}
 	return &service.Wait{Until: until, Reason: step[1:] + " lasts until " + string(stamp)}
 }

@@ -14,33 +14,29 @@ import (
 
 // A lane is one queue's messages for one service. Each has its own cursor, so none waits for another.
 type lane struct {
-	*Dispatcher
-	queue    string
-	defaults *config.Dispatch
-	retry    store.Backoff
-	target   *target
-	cursor   *store.Cursor
+	*routing
+	queue         string
+	defaults      *config.Dispatch
+	retry         store.Backoff
+	maxDeliveries int
+	target        *target
+	// callersWait marks the extra lane that lets waiting callers pass the reception's backlog.
+	callersWait bool
+	cursor      *store.Cursor
 }
 
-// run takes messages until ctx ends. Their calls run under calls.
-func (l *lane) run(ctx, calls context.Context, running *sync.WaitGroup) {
-	var lastProbe store.Position
+// run takes messages until ctx ends. Their attempts go on after that.
+func (l *lane) run(ctx context.Context, running *sync.WaitGroup) {
 	for ctx.Err() == nil {
-		taken, probe, err := l.take(ctx, lastProbe)
+		taken, calls, err := l.take(ctx)
 		if err != nil && ctx.Err() == nil {
 			l.log.Error("taking messages to dispatch failed", zap.String("queue", l.queue), zap.Error(err))
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
+			pause(ctx, time.Second)
 		}
 		l.loadSmall(taken)
-		for _, d := range taken {
-			if probe {
-				lastProbe = d.Receipt.Position
-			}
-			a := &attempt{lane: l, Delivery: d, probe: probe, draining: ctx}
-			running.Go(func() { a.run(calls) })
+		for i, d := range taken {
+			a := &attempt{lane: l, Delivery: d}
+			running.Go(func() { a.run(calls[i]) })
 		}
 	}
 }
@@ -50,25 +46,50 @@ func (l *lane) loadSmall(taken []*store.Delivery) {
 	_ = l.store.LoadBodies(slices.DeleteFunc(slices.Clone(taken), func(d *store.Delivery) bool { return d.Size > smallRequest/16 })...)
 }
 
-// take holds none of the service's places while the queue is empty: other queues may need them.
-func (l *lane) take(ctx context.Context, lastProbe store.Position) (taken []*store.Delivery, probe bool, err error) {
-	if err := l.cursor.Await(ctx); err != nil {
-		return nil, false, err
+// take leases as many messages as the service may be given now. It may wait, and may then return none.
+// It holds no grant while it waits for a message, since other queues may have one for the service.
+func (l *lane) take(ctx context.Context) (taken []*store.Delivery, calls []call, err error) {
+	throttle, demand := l.target.throttle, l.demand(l.callersWait)
+	offer := throttle.peek(demand)
+	if offer.Max == 0 {
+		offer.wait(ctx.Done())
+		return nil, nil, nil
 	}
-	places, probe, err := l.target.health.admit(ctx)
-	if err != nil {
-		return nil, false, err
+	if offer.Firsts > 0 && offer.Repeats > 0 {
+		offer.changed = nil // any message will do, so no better offer is worth waking for
 	}
-	o := store.TakeOptions{Max: places, Lease: l.leaseLength, Holder: store.Worker, Service: l.target.name}
-	if probe {
-		o.After = lastProbe // a different message each time, in case the last was to blame
+	found, err := l.cursor.Await(ctx, offer.Quota, offer.next, offer.changed)
+	if !found || err != nil {
+		return nil, nil, err
 	}
-	taken, err = l.cursor.Take(ctx, o)
-	l.target.health.leave(places-len(taken), probe && len(taken) == 0)
-	return taken, probe, err
+	quota := throttle.grant(demand)
+	if quota.Max == 0 {
+		return nil, nil, nil
+	}
+	taken, err = l.cursor.Take(ctx, store.TakeOptions{Quota: quota, Lease: l.leaseLength, Holder: store.Worker, Service: l.target.name})
+	now := time.Now()
+	for _, d := range taken {
+		calls = append(calls, call{message: d.Serial, repeat: d.HasFailed(), began: now})
+	}
+	throttle.begin(calls)
+	return taken, calls, err
 }
 
-// pace spaces the tries that count against nothing: probes, and waits for room.
-func (l *lane) pace() store.Backoff {
-	return store.Backoff{First: min(l.retry.First, 100*time.Millisecond), Max: min(l.retry.Max, 5*time.Second)}
+func (l *lane) demand(callerWaits bool) demand {
+	return demand{callerWaits: callerWaits, longestGap: min(l.retry.Max, maxGap)}
+}
+
+// shortRetry spaces the tries that cost no delivery, such as those that wait for room in a queue.
+func (l *lane) shortRetry() store.Backoff {
+	return store.Backoff{First: min(l.retry.First, 100*time.Millisecond), Max: min(l.retry.Max, maxGap)}
+}
+
+// pause waits for so long, and reports false if ctx ends first.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
 }

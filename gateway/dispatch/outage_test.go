@@ -51,29 +51,30 @@ func TestADownServiceBlocksNoOtherAndLosesNothing(t *testing.T) {
 	}
 }
 
-func TestProbesGoOneAtATimeAndRotate(t *testing.T) {
+func TestRepeatsTakeTurns(t *testing.T) {
 	a := downUntil(new(atomic.Bool))
 	b := newBus(t, twoServices, fakes{"a": a, "b": {}})
 	b.start()
 	b.send(text("<first/>"))
-	b.await("more probes than max_deliveries", func() bool { return a.count() > 5 })
+	b.await("more calls than max_deliveries", func() bool { return a.count() > 5 })
 	b.send(numbered(50)...)
+	b.await("every first try", func() bool { return len(distinct(keysOf(a))) == 51 })
 	from := a.count() + 1
-	b.await("20 more probes", func() bool { return a.count() >= from+20 })
-	calls, most := a.seen()
-	keys := map[string]bool{}
-	for _, call := range calls[from : from+20] {
-		keys[call.Key] = true
+	b.await("20 more repeats", func() bool { return a.count() >= from+20 })
+	if n := len(distinct(keysOf(a)[from : from+20])); n != 20 || b.depth("dead") != 0 {
+		t.Errorf("20 repeats used %d messages, and left %d dead", n, b.depth("dead"))
 	}
-	if len(keys) != 20 || most != 1 || b.depth("dead") != 0 {
-		t.Errorf("20 probes used %d messages, up to %d at once, and left %d dead", len(keys), most, b.depth("dead"))
+	if failures := b.events(store.Failed); len(failures) != 5 {
+		t.Errorf("the history of five messages has %d lines for one outage", len(failures))
 	}
 }
+
+func distinct(keys []string) []string { return slices.Compact(slices.Sorted(slices.Values(keys))) }
 
 func TestAMessageThatSilencesAWorkingServiceDies(t *testing.T) {
 	b := newBus(t, twoServices, fakes{"b": {}, "a": failing(func(text string) error {
 		if text == "<poison/>" {
-			return errRefused
+			return errCut
 		}
 		return nil
 	})})
@@ -100,7 +101,7 @@ func TestAWaitIsNoFailureToHoldAgainstAMessage(t *testing.T) {
 		case phase.Load() == 0:
 			return &service.Wait{Until: time.Now().Add(time.Millisecond), Reason: "not yet"}
 		}
-		return errRefused
+		return errCut
 	})
 	b := newBus(t, strings.Replace(twoServices, "max_deliveries: 3", "max_deliveries: 1", 1), fakes{"a": a, "b": {}})
 	b.send(text("<waits/>"))
@@ -201,7 +202,9 @@ func TestASuccessorTakesOverFromADrainingDispatcher(t *testing.T) {
 func TestAStoppedServiceStaysStopped(t *testing.T) {
 	a := &fake{}
 	b := newBus(t, twoServices, fakes{"a": a, "b": {}})
+	stop := b.start()
 	check(t, b.SetStopped("a", true))
+	stop()
 	b = b.successor()
 	b.send(text("<x/>"), text("<y/>", message.PropServiceName, "b"))
 	b.start()

@@ -129,9 +129,9 @@ func TestAnInvokedServicesOutageCostsNoDelivery(t *testing.T) {
 func TestAProcessWaitsForAStoppedService(t *testing.T) {
 	services := fakes{"b": {}, "c": {}}
 	b := newBus(t, withProcess(bThenC), services)
+	b.start()
 	check(t, b.SetStopped("c", true))
 	b.send(text("<x/>"))
-	b.start()
 	b.await("more attempts than max_deliveries", func() bool { return b.browse("in")[0].Deliveries > 5 })
 	if waits := b.events(store.Waiting); services["c"].count() != 0 || len(waits) != 1 || !strings.Contains(waits[0].Detail, "stopped") {
 		t.Errorf("%d calls, and history has %+v", services["c"].count(), waits)

@@ -2,12 +2,14 @@ package dispatch
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/service"
+	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
 )
@@ -27,8 +29,13 @@ func (a *attempt) completion(response *service.Response) (settlement, error) {
 	case a.replyTo != "":
 		destination, event.Kind = a.replyTo, store.Replied
 		draft, err = a.draft(reply(&a.Header, response), store.Origin{IsReply: true}, destination)
+		if err != nil {
+			err = a.condemn(unreadable(err, &response.Body))
+		}
 	case a.caller.Note != "":
 		event.Kind, event.Detail = store.Replied, event.Detail+" went to the caller"
+	case response.Outcome == service.UserFault:
+		return nil, a.condemn(unclaimed(&response.Body))
 	case a.target.adapter.Synchronous() && response.Outcome != service.Empty:
 		event.Detail += ", dropped because no reply queue was named"
 		a.logger().Warn("KDEC00031-W the response was dropped, because the request named no reply queue",
@@ -40,12 +47,13 @@ func (a *attempt) completion(response *service.Response) (settlement, error) {
 	return func(tx *store.Tx, l *store.Lease) error {
 		last := event
 		if draft != nil {
-			put := tx.Force // there was room before the call, and going a little over is better than losing the answer
+			put := tx.PutReply // there was room before the call, and going a little over is better than losing the answer
 			if response.Forward != "" {
 				put = tx.Put
 			}
 			placed, err := put(destination, draft)
 			if err != nil { // and nothing was put
+				l.OpenCalls = nil
 				return a.rollback(a.wait(err.Error()))(tx, l)
 			}
 			last.Detail += " went to " + destination + " as " + placed.ID
@@ -54,6 +62,15 @@ func (a *attempt) completion(response *service.Response) (settlement, error) {
 		l.Remove(last)
 		return nil
 	}, err
+}
+
+// unclaimed returns the death of a request whose user-defined exception nobody would otherwise see.
+func unclaimed(exception *message.Body) store.Death {
+	detail := "the service raised an exception, and the request named no reply queue: "
+	if fault, _ := soap.ParseFault(exception.Data); fault != nil {
+		detail += fmt.Sprintf("%.300s: ", fault.Reason)
+	}
+	return store.Death{Reason: store.UnclaimedFault, Detail: detail + soap.Excerpt(exception.Data, 1000), Answer: exception}
 }
 
 // draft prepares a message that comes of this one.

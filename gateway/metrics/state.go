@@ -60,7 +60,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	readable := c.collectQueues(s) == nil && c.collectGaps(s) == nil
 	s.gauge("ready", "Whether the store can be read and takes messages.", oneIf(readable && c.Store.Health() == nil))
 	for _, service := range c.Dispatcher.Services() {
-		for _, state := range []dispatch.State{dispatch.Up, dispatch.Down, dispatch.Stopped} {
+		for _, state := range dispatch.States {
 			s.gauge("service_state", "1 for the state that a service is in.", oneIf(service.State == state), "service", service.Name, "state", string(state))
 		}
 		s.gauge("service_active_calls", "Calls under way.", float64(service.Active), "service", service.Name)

@@ -3,15 +3,16 @@ package receive
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"wsrgate/gateway/config"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -24,11 +25,10 @@ const (
 	callbackAttempts     = 3
 )
 
-// callbacks posts replies to senders. Each address has one exchange at a time,
+// Callbacks posts replies to senders. Each address has one exchange at a time,
 // and what gathers meanwhile goes together in the next.
-type callbacks struct {
-	allow    []*url.URL
-	endpoint *soap.Endpoint
+type Callbacks struct {
+	settings atomic.Pointer[callbackSettings]
 	log      *zap.Logger
 
 	ctx     context.Context
@@ -44,35 +44,51 @@ type callee struct {
 	version soap.Version
 }
 
-func newCallbacks(allow []string, tlsConfig *tls.Config, log *zap.Logger) *callbacks {
-	c := &callbacks{endpoint: soap.NewEndpoint("", nil, 64, tlsConfig), log: log, waiting: map[callee][]wsr.Reply{}}
+// callbackSettings are the part of the configuration that callbacks obey.
+type callbackSettings struct {
+	allow    []*url.URL
+	endpoint *soap.Endpoint
+}
+
+// NewCallbacks returns Callbacks that must be configured before use, and closed after it.
+func NewCallbacks(log *zap.Logger) *Callbacks {
+	c := &Callbacks{log: log, waiting: map[callee][]wsr.Reply{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	for _, address := range allow {
-		if u, err := url.Parse(address); err == nil {
-			c.allow = append(c.allow, u)
-		}
-	}
 	return c
 }
 
-func (c *callbacks) close() {
+// Configure applies a configuration. Callbacks that are due or under way go on.
+func (c *Callbacks) Configure(cfg *config.Config) {
+	s := &callbackSettings{endpoint: soap.NewEndpoint("", nil, 64, cfg.Callbacks.TLS.Source.Client())}
+	for _, address := range cfg.Callbacks.Allow {
+		if u, err := url.Parse(address); err == nil {
+			s.allow = append(s.allow, u)
+		}
+	}
+	if old := c.settings.Swap(s); old != nil {
+		old.endpoint.Close()
+	}
+}
+
+// Close drops the callbacks that have not been made: a resend draws a new one.
+func (c *Callbacks) Close() {
 	c.mu.Lock()
 	c.cancel()
 	c.mu.Unlock()
 	c.posting.Wait()
-	c.endpoint.Close()
+	c.settings.Load().endpoint.Close()
 }
 
 // check faults an address that callbacks.allow does not cover.
-func (c *callbacks) check(address string) *wsr.Fault {
-	if u, err := url.Parse(address); err == nil && slices.ContainsFunc(c.allow, func(allowed *url.URL) bool { return covers(allowed, u) }) {
+func (c *Callbacks) check(address string) *wsr.Fault {
+	if u, err := url.Parse(address); err == nil && slices.ContainsFunc(c.settings.Load().allow, func(allowed *url.URL) bool { return covers(allowed, u) }) {
 		return nil
 	}
 	return wsr.Faultf(wsr.FeatureNotSupported, "the address %.200q is not among this gateway's callbacks.allow", address)
 }
 
 // reach is check for an endpoint reference, which may need no callback.
-func (c *callbacks) reach(to soap.Reference) error {
+func (c *Callbacks) reach(to soap.Reference) error {
 	if to.IsAnonymous() || to.IsNone() {
 		return nil
 	}
@@ -83,7 +99,7 @@ func (c *callbacks) reach(to soap.Reference) error {
 }
 
 // postTo posts an addressed message now. The address is checked again, since a sequence may be older than the setting.
-func (c *callbacks) postTo(a *soap.Addressing, m *soap.Message) {
+func (c *Callbacks) postTo(a *soap.Addressing, m *soap.Message) {
 	if !a.To.IsNone() && c.check(a.To.Address) == nil {
 		m.Header, m.Action = a.Append(m.Header), a.Action
 		c.post(callee{a.To.Address, m.Version}, m)
@@ -105,7 +121,7 @@ func covers(allowed, u *url.URL) bool {
 }
 
 // send has replies posted soon. The address is checked again, since a held message may be older than the setting.
-func (c *callbacks) send(address string, v soap.Version, replies ...wsr.Reply) {
+func (c *Callbacks) send(address string, v soap.Version, replies ...wsr.Reply) {
 	if len(replies) == 0 || c.check(address) != nil {
 		return
 	}
@@ -122,7 +138,7 @@ func (c *callbacks) send(address string, v soap.Version, replies ...wsr.Reply) {
 	}
 }
 
-func (c *callbacks) serve(to callee) {
+func (c *Callbacks) serve(to callee) {
 	for {
 		c.mu.Lock()
 		replies := c.waiting[to]
@@ -136,7 +152,7 @@ func (c *callbacks) serve(to callee) {
 	}
 }
 
-func (c *callbacks) post(to callee, m *soap.Message) {
+func (c *Callbacks) post(to callee, m *soap.Message) {
 	var err error
 	for attempt := range time.Duration(callbackAttempts) {
 		select {
@@ -146,7 +162,7 @@ func (c *callbacks) post(to callee, m *soap.Message) {
 		}
 		ctx, cancel := context.WithTimeout(c.ctx, callbackTimeout)
 		var answer *soap.Answer
-		answer, err = c.endpoint.At(to.address).Post(ctx, m, nil)
+		answer, err = c.settings.Load().endpoint.At(to.address).Post(ctx, m, nil)
 		cancel()
 		if err == nil && answer.Status < 500 {
 			return

@@ -27,16 +27,13 @@ type Receiver struct {
 	store     *store.Store
 	config    *config.Config
 	log       *zap.Logger
-	callbacks *callbacks
+	callbacks *Callbacks
 }
 
-// New returns a Receiver, which must be closed.
-func New(s *store.Store, c *config.Config, log *zap.Logger) *Receiver {
-	return &Receiver{store: s, config: c, log: log, callbacks: newCallbacks(c.Callbacks.Allow, c.Callbacks.TLS.Source.Client(), log)}
+// New returns the Receiver of one configuration.
+func New(s *store.Store, c *config.Config, callbacks *Callbacks, log *zap.Logger) *Receiver {
+	return &Receiver{store: s, config: c, log: log, callbacks: callbacks}
 }
-
-// Close drops the callbacks that have not been made: a resend draws a new one.
-func (r *Receiver) Close() { r.callbacks.close() }
 
 // Routes returns the queue transfer application, alone and under any context root, and the address for Acks.
 func (r *Receiver) Routes() []route.Route {

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"wsrgate/gateway/dispatch"
 	"wsrgate/gateway/receive"
 	"wsrgate/gateway/route"
 	"wsrgate/gateway/service"
@@ -22,8 +23,8 @@ import (
 const (
 	// maxMemory bounds how long an answer is kept for duplicates, whatever their ExpiryTime.
 	maxMemory = 14 * 24 * time.Hour
-	// handOver is how long a request that has not started gets, once the gateway is closing, for a new configuration to start it.
-	handOver = 2 * time.Second
+	// closingPoll is how often a caller checks, while the gateway is closing, whether its request is still being worked on.
+	closingPoll = 200 * time.Millisecond
 )
 
 // An exchange is one caller's wait for its answer.
@@ -59,10 +60,10 @@ func (e *exchange) Origin(request *wsr.Request) string {
 func (e *exchange) Answer(placed store.Placed) (*receive.Answer, error) {
 	// CXF resends while its first copy still waits, and fails the call if both get the response.
 	if e.inSequence {
-		if _, taken := e.awaited.LoadOrStore(e.caller.Note, true); taken {
+		if _, taken := e.Waiting.notes.LoadOrStore(e.caller.Note, true); taken {
 			return &receive.Answer{Status: http.StatusAccepted, Pending: true}, nil
 		}
-		defer e.awaited.Delete(e.caller.Note)
+		defer e.Waiting.notes.Delete(e.caller.Note)
 	}
 	response, err := e.await(placed)
 	if err != nil {
@@ -89,13 +90,18 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 	}
 	soon, cancel := context.WithCancel(e.ctx)
 	defer cancel()
-	defer context.AfterFunc(e.Closing, func() { time.AfterFunc(handOver, cancel) })()
+	defer context.AfterFunc(e.Closing, func() {
+		e.awaitIdle(soon, placed)
+		cancel()
+	})()
 	note, err := e.Store.AwaitNote(soon, store.NoteAnswer, e.caller.Note)
 	if err != nil && e.caller.Once {
 		if withdrawn, _ := e.Store.Withdraw(e.Config.Reception(), placed.Position, "withdrawn: its caller could wait no longer"); withdrawn {
 			return e.unanswered("the request was withdrawn before the service got it, and can safely be sent again"), nil
 		}
-		note, err = e.Store.AwaitNote(e.ctx, store.NoteAnswer, e.caller.Note) // it looks once, even after the timeout
+	}
+	if err != nil {
+		note, err = e.Store.AwaitNote(soon, store.NoteAnswer, e.caller.Note) // it looks once more, though the wait has ended
 	}
 	switch {
 	case err == nil:
@@ -107,11 +113,27 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 	return e.unanswered("the request is stored and will be carried out; send the same message again for its answer"), nil
 }
 
+// awaitIdle is for a gateway that is closing. It returns once no call for the request is under way, since none will begin here.
+func (e *exchange) awaitIdle(ctx context.Context, placed store.Placed) {
+	ctx, cancel := context.WithTimeout(ctx, dispatch.DrainTime+time.Second) // another node may be making the call
+	defer cancel()
+	for tick := time.Tick(closingPoll); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if leased, _ := e.Store.IsLeased(e.Config.Reception(), placed.Position); !leased {
+			return
+		}
+	}
+}
+
 func (e *exchange) unanswered(fate string) *service.Response {
 	e.pending = true
 	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
 	if e.ctx.Err() == nil {
-		cause = "the gateway is stopping or reloading"
+		cause = "the gateway is stopping"
 	}
 	return &service.Response{Outcome: service.UserFault, Body: service.FaultBody(soap.Serverf("%s; %s", cause, fate))}
 }

@@ -28,16 +28,18 @@ import (
 
 // A Reception serves every service of one configuration.
 type Reception struct {
-	// Closing ends when the configuration is replaced or the gateway stops.
+	// Closing ends when the gateway stops.
 	Closing    context.Context
 	Store      *store.Store
 	Config     *config.Config
 	Dispatcher *dispatch.Dispatcher
 	Receiver   *receive.Receiver
+	Waiting    *Waiting
 	Log        *zap.Logger
-
-	awaited sync.Map // the notes for which a WS-RM exchange is waiting
 }
+
+// Waiting has the notes for which a WS-RM exchange is waiting. It outlives a reload, as the exchanges do.
+type Waiting struct{ notes sync.Map }
 
 // Routes returns each service's endpoint and its WSDL.
 func (r *Reception) Routes() []route.Route {
@@ -51,7 +53,7 @@ func (r *Reception) Routes() []route.Route {
 func (r *Reception) withService(handle func(context.Context, *route.Call, service.Adapter) error) func(*route.Call) error {
 	return func(c *route.Call) error {
 		adapter := r.Dispatcher.Adapter(c.Name)
-		if adapter == nil {
+		if adapter == nil || r.Config.Services[c.Name] == nil {
 			return route.Errorf(http.StatusNotFound, "there is no service %.100q", c.Name)
 		}
 		ctx, cancel := context.WithTimeout(c.R.Context(), r.timeout(c.Name))

@@ -23,7 +23,7 @@ type beanAdapter struct {
 func (a *beanAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
 	c, err := a.load(ctx)
 	if err != nil {
-		return nil, err
+		return nil, Outage(err)
 	}
 	call, err := a.methodCall(c.port, request)
 	if err != nil {
@@ -47,7 +47,7 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 	if !hasEntries {
 		var err error
 		if payload, err = wire.AsXML(&request.Body); err != nil {
-			return nil, &Failure{Err: err}
+			return nil, Unfitf("%w", err)
 		}
 	}
 	name := cmp.Or(request.Operation(), payload.Root.Local)
@@ -80,7 +80,7 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 func appendChildren(b, payload []byte) ([]byte, error) {
 	roots, err := soap.ParseNodes(payload)
 	if err != nil {
-		return nil, &Failure{Err: err}
+		return nil, Unfitf("%w", err)
 	}
 	if len(roots) > 1 || roots[0].First != nil && roots[0].Elements() == nil && len(bytes.TrimSpace(roots[0].First.Text)) > 0 {
 		return nil, Unfitf("the payload must be one element whose children are the arguments")

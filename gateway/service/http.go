@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -52,30 +51,12 @@ func (a *httpAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	}
 	maps.Copy(header, a.header)
 	answer, err := a.endpoint.Do(ctx, a.config.Method, header, data)
-	if err != nil {
-		return nil, err
+	e := newExchange(answer, err)
+	e.listedAsFault, e.listedAsError = slices.Contains(a.config.Faults, e.status), slices.Contains(a.config.Errors, e.status)
+	if err == nil && len(answer.Body) > 0 {
+		e.content, e.body = responseContent, bodyOf(answer)
 	}
-	body := bodyOf(answer)
-	switch {
-	case slices.Contains(a.config.Faults, answer.Status):
-		return &Response{Outcome: UserFault, Body: body}, nil
-	case answer.Status/100 == 2 && body.BodyType == message.None:
-		return &Response{Outcome: Empty}, nil
-	case answer.Status/100 == 2:
-		return &Response{Outcome: Responded, Body: body}, nil
-	case blamesPayload(answer.Status):
-		return nil, &Failure{Err: errors.New(answer.String()), Fault: &body}
-	}
-	return nil, errors.New(answer.String())
-}
-
-// blamesPayload leaves out the statuses that every message would get from a service that is down or wrongly addressed.
-func blamesPayload(status int) bool {
-	switch status {
-	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return true
-	}
-	return false
+	return e.conclude()
 }
 
 // content returns a body as bytes with their type. A map or a stream is XML.
@@ -93,9 +74,6 @@ func content(b *message.Body) (contentType string, data []byte) {
 
 // bodyOf returns text if the answer says that it is text and can be read so, and otherwise its bytes.
 func bodyOf(answer *soap.Answer) message.Body {
-	if len(answer.Body) == 0 {
-		return message.Body{}
-	}
 	t := soap.MediaType(answer.Header.Get("Content-Type"))
 	if t.IsXML() || strings.HasPrefix(t.Type(), "text/") || strings.HasSuffix(t.Type(), "json") {
 		// Text that had to be converted could be left with a false XML declaration.

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"wsrgate/gateway/config"
@@ -42,7 +43,7 @@ func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, 
 	answer, err := process.Run(ctx, a.definition, request.Body, request.Host)
 	switch {
 	case errors.Is(err, process.ErrData):
-		return nil, &Failure{Err: err, Fault: new(FaultBody(soap.Serverf("%v", err)))}
+		return nil, &Failure{Err: err, Class: Rejected, Fault: new(FaultBody(soap.Serverf("%v", err)))}
 	case err != nil:
 		return nil, gravest(err)
 	case answer.IsFault:
@@ -53,27 +54,32 @@ func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, 
 	return &Response{Outcome: Responded, Body: answer.Body}, nil
 }
 
-// gravest picks, of the errors of a flow's branches, the one that decides: a Failure, then an outage, then the first wait to end.
+// gravest picks, of the errors of a flow's branches, the one that decides: the
+// gravest failure or, if every branch only waits, the first wait to end.
 func gravest(err error) error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return err
 	}
-	var outage error
+	var worst error
 	var first *Wait
 	for _, branch := range joined.Unwrap() {
 		branch = gravest(branch)
-		if _, failed := errors.AsType[*Failure](branch); failed {
-			return branch
-		}
-		if wait, ok := errors.AsType[*Wait](branch); !ok {
-			outage = branch
-		} else if first == nil || wait.Until.Before(first.Until) {
+		wait, isWait := errors.AsType[*Wait](branch)
+		switch {
+		case !isWait && (worst == nil || AsFailure(branch).gravity() > AsFailure(worst).gravity()):
+			worst = branch
+		case isWait && (first == nil || wait.Until.Before(first.Until)):
 			first = wait
 		}
 	}
-	if outage != nil {
-		return outage
+	if worst != nil {
+		return worst
 	}
 	return first
+}
+
+// gravity puts first a failure after which the service must not be called again, and last one that costs nothing.
+func (f *Failure) gravity() int {
+	return slices.Index([]Class{Unavailable, Unclear, Failed, Rejected, Unreadable}, f.Class)
 }

@@ -1,14 +1,14 @@
 // Package service holds the adapters, which take a message to a service and bring back its answer.
 //
-// An adapter classifies each error once. One that it does not classify means
-// that the service gave no answer: an outage, which is not the message's fault.
+// Every result of a call falls in one Class, which decides what becomes of the
+// message. An adapter never calls twice: only the dispatcher repeats a call. An
+// error that is neither a *Failure nor a *Wait leaves the outcome unclear.
 package service
 
 import (
 	"context"
 	"encoding/xml"
 	"fmt"
-	"time"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/process"
@@ -82,27 +82,6 @@ func FaultBody(f *soap.Fault) message.Body {
 }
 
 const xmlType = "text/xml"
-
-// A Failure is an error that counts against the message's deliveries.
-type Failure struct {
-	Err error
-	// Fault is the service's own answer. Without one, the message was not fit to be sent.
-	Fault *message.Body
-}
-
-func (f *Failure) Error() string { return f.Err.Error() }
-func (f *Failure) Unwrap() error { return f.Err }
-
-// Unfitf returns the Failure of a message that cannot be sent as it is.
-func Unfitf(format string, args ...any) error { return &Failure{Err: fmt.Errorf(format, args...)} }
-
-// A Wait puts the request back until a time. It counts against neither the message nor the service.
-type Wait struct {
-	Until  time.Time
-	Reason string
-}
-
-func (w *Wait) Error() string { return w.Reason }
 
 // An Opener makes a custom adapter from a service's settings.
 type Opener func(settings map[string]string) (Adapter, error)

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -54,15 +53,14 @@ func (s *script) call(t *testing.T, settings, operation string, body message.Bod
 
 // class names the way in which a call ended.
 func class(response *Response, err error) string {
-	switch failure, isFailure := errors.AsType[*Failure](err); {
-	case err == nil:
+	if err == nil {
 		return string(response.Outcome)
-	case !isFailure:
-		return "outage"
-	case failure.Fault == nil:
+	}
+	failure := AsFailure(err)
+	if failure.Class == Rejected && failure.Fault == nil {
 		return "unfit: " + err.Error()
 	}
-	return "failure"
+	return failure.Class.String()
 }
 
 func textBody(text string) message.Body {
@@ -123,7 +121,7 @@ func TestABeansOutcomes(t *testing.T) {
 		return string((&soap.Fault{Code: soap.Server, DetailXML: []byte(detail)}).XML(soap.V11))
 	}
 	for answer, want := range map[string]string{
-		"<r><return/></r>": "response", "<r> </r>": "empty", fault("<SoldOut/>"): "fault", fault("<Undeclared/>"): "failure",
+		"<r><return/></r>": "response", "<r> </r>": "empty", fault("<SoldOut/>"): "fault", fault("<Undeclared/>"): "failed",
 	} {
 		s := &script{status: http.StatusOK, contentType: xmlType, answer: string(soap.Build(soap.V11, nil, []byte(answer)))}
 		if got := class(s.call(t, described, "", textBody("<reserve/>"))); got != want || s.header.Get("Soapaction") != `"urn:reserve"` {
@@ -141,9 +139,9 @@ func TestWhatPicksASOAPOperation(t *testing.T) {
 		"SOAP 1.2":     {described + ", version: '1.2'}", "", reserve, `application/soap+xml; charset=utf-8; action="urn:reserve" `},
 		"no such root": {described + "}", "", "<reserve/>", `unfit: no operation of the service's WSDL takes <reserve> in the namespace ""`},
 		"no such name": {described + "}", "steal", reserve, `unfit: the service's WSDL has no operation "steal"`},
-		"no WSDL yet":  {"soap: {wsdl: %q}", "", reserve, "outage"},
+		"no WSDL yet":  {"soap: {wsdl: %q}", "", reserve, "unavailable"},
 	} {
-		s := &script{status: http.StatusAccepted}
+		s := &script{status: http.StatusOK, answer: string(soap.Build(soap.V11, nil, nil))}
 		got := class(s.call(t, c.settings, c.operation, textBody(c.payload)))
 		if got == string(Empty) {
 			got = s.header.Get("Content-Type") + " " + s.header.Get("Soapaction")
@@ -154,12 +152,24 @@ func TestWhatPicksASOAPOperation(t *testing.T) {
 	}
 }
 
+func TestNothingIsNoAnswerToATwoWayOperation(t *testing.T) {
+	for payload, want := range map[string]string{`<s:reserve xmlns:s="urn:stock"/>`: "unreadable", `<s:reset xmlns:s="urn:stock"/>`: "empty"} {
+		for _, status := range []int{http.StatusOK, http.StatusAccepted, http.StatusNoContent} {
+			s := &script{status: status}
+			if got := class(s.call(t, "soap: {url: %q, wsdl: testdata/stock.wsdl}", "", textBody(payload))); got != want {
+				t.Errorf("%s, answered with a blank %d: got %s, want %s", payload, status, got, want)
+			}
+		}
+	}
+}
+
 func TestHTTPStatuses(t *testing.T) {
 	for status, want := range map[int]string{
-		200: "response", 204: "empty", 302: "outage", 400: "failure", 401: "outage", 404: "fault", 409: "fault", 422: "failure", 429: "outage", 500: "outage",
+		200: "response", 204: "empty", 302: "unavailable", 400: "rejected", 401: "unavailable", 403: "unclear", 404: "fault", 407: "unavailable", 409: "fault",
+		413: "rejected", 415: "rejected", 422: "rejected", 429: "unavailable", 500: "failed", 502: "unclear", 503: "unavailable",
 	} {
 		s := &script{status: status, answer: "x"}
-		if got := class(s.call(t, "http: {url: %q, faults: [404, 409]}", "", textBody("x"))); got != want {
+		if got := class(s.call(t, "http: {url: %q, faults: [404, 409], errors: [500]}", "", textBody("x"))); got != want {
 			t.Errorf("%d: got %s, want %s", status, got, want)
 		}
 	}
@@ -200,13 +210,16 @@ func TestMistakesInSettings(t *testing.T) {
 	for settings, want := range map[string]string{
 		"":                                  "exactly one of soap, bean, http, queue, sql, process, custom",
 		"bean: {url: 'http://127.0.0.1:1'}": "wsdl, or the namespace",
-		"http: {url: 'http://127.0.0.1:1', method: GET}":              "not one of POST, PUT, PATCH",
-		"http: {url: 'http://127.0.0.1:1', faults: [200]}":            "from 400 to 599",
-		"http: {url: 'http://127.0.0.1:1', headers: {'a b': c}}":      "HTTP header",
-		"sql: {url: 'mysql://127.0.0.1:1/db', table: t}":              "postgres://",
-		"sql: {url: 'postgres://u:hunter2@127.0.0.1:1/db', table: t}": "does not belong in a URL",
-		"sql: {url: 'postgres://127.0.0.1:1/db', table: 't; drop'}":   "not a table",
-		"custom: {adapter: ftp}":                                      `no custom adapter "ftp"`,
+		"http: {url: 'http://127.0.0.1:1', method: GET}":                  "not one of POST, PUT, PATCH",
+		"http: {url: 'http://127.0.0.1:1', faults: [200]}":                "from 400 to 599",
+		"http: {url: 'http://127.0.0.1:1', errors: [404], faults: [404]}": "also among the faults",
+		"http: {url: 'http://127.0.0.1:1'}, rate: 5":                      "not a rate",
+		"http: {url: 'http://127.0.0.1:1'}, rate: 0/s":                    "not a rate",
+		"http: {url: 'http://127.0.0.1:1', headers: {'a b': c}}":          "HTTP header",
+		"sql: {url: 'mysql://127.0.0.1:1/db', table: t}":                  "postgres://",
+		"sql: {url: 'postgres://u:hunter2@127.0.0.1:1/db', table: t}":     "does not belong in a URL",
+		"sql: {url: 'postgres://127.0.0.1:1/db', table: 't; drop'}":       "not a table",
+		"custom: {adapter: ftp}":                                          `no custom adapter "ftp"`,
 	} {
 		c, err := config.Parse("test.yaml", []byte("services: {s: {"+settings+"}}"))
 		if err == nil {

@@ -15,6 +15,7 @@ import (
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/wire"
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
 )
@@ -93,11 +94,11 @@ func (a *soapAdapter) OneWay(ctx context.Context, request *Request, root xml.Nam
 func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
 	c, err := a.load(ctx)
 	if err != nil {
-		return nil, err
+		return nil, Outage(err)
 	}
 	out, payload, err := wire.WritePayload(&request.Body, c.version)
 	if err != nil {
-		return nil, &Failure{Err: err}
+		return nil, Unfitf("%w", err)
 	}
 	operation, err := c.operation(request, payload.Root)
 	if err != nil {
@@ -108,36 +109,67 @@ func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	}
 	out.Action = cmp.Or(a.config.Action, out.Action)
 	answer, err := c.endpoint.Post(ctx, out, wire.CallHeader(request.Key, request.Trace))
-	if err != nil {
-		return nil, err
-	}
-	return judge(answer, operation)
+	return readSOAPAnswer(answer, err, operation).conclude()
 }
 
-// judge goes by an answer's body first and its status second.
-func judge(answer *soap.Answer, operation *wsdl.Operation) (*Response, error) {
+// readSOAPAnswer says what a SOAP exchange brought. The operation is nil if there is no WSDL.
+func readSOAPAnswer(answer *soap.Answer, err error, operation *wsdl.Operation) *exchange {
+	e := newExchange(answer, err)
+	e.twoWay = operation != nil && !operation.OneWay
+	if err != nil {
+		return e
+	}
+	if answer.IsBlank() {
+		if e.twoWay && answer.Status/100 == 2 {
+			e.problem = fmt.Errorf("%s, though the operation %s has a response", answer, operation.Name)
+		}
+		return e
+	}
 	env, err := answer.Envelope()
-	if err != nil && answer.Status != http.StatusAccepted {
-		return nil, err
+	if err != nil {
+		e.content, e.problem = kindOfNonEnvelope(answer, operation), err
+		return e
 	}
-	if env == nil {
-		return &Response{Outcome: Empty}, nil
+	// The key is in the Security header, which is not passed on.
+	if wss.IsEncrypted(env) {
+		e.content, e.problem = unusableContent, fmt.Errorf("HTTP %d with an envelope that is encrypted by WS-Security", answer.Status)
+		return e
 	}
-	body := wire.ReadBody(env)
-	body.Action = ""
+	e.content, e.body = responseContent, wire.ReadBody(env)
+	e.body.Action = ""
+	if f := env.Fault; f != nil {
+		e.content = kindOfFault(f, operation)
+		e.problem = fmt.Errorf("SOAP fault %.100s under HTTP %d: %s", cmp.Or(f.Subcode.Local, string(f.Code)), answer.Status, f.Reason)
+	} else if e.body.BodyType == message.None {
+		e.body.ContentType = xmlType
+	}
+	return e
+}
+
+func kindOfNonEnvelope(answer *soap.Answer, operation *wsdl.Operation) bodyKind {
 	switch {
-	case env.Fault != nil && isUserFault(env.Fault, operation):
-		return &Response{Outcome: UserFault, Body: body}, nil
-	case env.Fault != nil:
-		code := cmp.Or(env.Fault.Subcode.Local, string(env.Fault.Code))
-		return nil, &Failure{Err: fmt.Errorf("SOAP fault %.100s: %s", code, env.Fault.Reason), Fault: &body}
-	case body.BodyType != message.None || len(body.Attachments) > 0:
-		return &Response{Outcome: Responded, Body: body}, nil
-	case answer.Status/100 != 2:
-		return nil, fmt.Errorf("HTTP %d with an empty SOAP Body", answer.Status)
+	case answer.HasEnvelopeTag():
+		return unusableContent
+	case answer.Status == http.StatusAccepted:
+		return noContent // a body may only describe the request's status (RFC 9110, section 15.3.3)
+	case answer.IsHTML():
+		return page
+	case operation != nil && operation.OneWay:
+		return noContent
 	}
-	body.ContentType = xmlType
-	return &Response{Outcome: Empty, Body: body}, nil
+	return unusableContent
+}
+
+func kindOfFault(f *soap.Fault, operation *wsdl.Operation) bodyKind {
+	switch {
+	case wss.IsFault(f):
+		return securityFault
+	case isUserFault(f, operation):
+		return userFault
+	case f.Code == soap.Client:
+		return senderFault
+	}
+	return otherFault
 }
 
 // isUserFault reports whether a fault is one that the WSDL declares or, with no WSDL, has a detail of the application's own.

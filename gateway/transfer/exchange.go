@@ -3,7 +3,6 @@ package transfer
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -44,7 +43,6 @@ func (s *Sender) send(ctx context.Context, t store.Transmission) {
 		s.report(nil, wsr.Exchange{MessageID: id, Refused: true, Error: "its body could not be read"})
 		return
 	}
-	// No Idempotency-Key: a repeat that Go made by itself would go uncounted.
 	header := http.Header{}
 	if t.Trace != "" {
 		header.Set("Traceparent", t.Trace)
@@ -81,8 +79,8 @@ func (s *Sender) envelope(t store.Transmission) *soap.Message {
 func open(id wsr.MessageID, answer *soap.Answer, err error) (*soap.Envelope, wsr.Exchange) {
 	e := wsr.Exchange{MessageID: id}
 	if err != nil {
-		dial, _ := errors.AsType[*net.OpError](err)
-		e.Error, e.Refused = err.Error(), dial != nil && dial.Op == "dial"
+		failure, ok := errors.AsType[*soap.ExchangeError](err)
+		e.Error, e.Refused = err.Error(), ok && !failure.Sent
 		return nil, e
 	}
 	env, err := answer.Envelope()

@@ -6,7 +6,8 @@ import { choose, messageLink } from "./queues.js";
 
 const reasons = {
   expired: "Expired", max_deliveries: "Out of deliveries", transfer_failed: "Transfer failed", group_closed: "Group closed",
-  unreadable: "Unreadable", hop_limit: "Too many hops",
+  unreadable: "Unreadable", hop_limit: "Too many hops", unreadable_answer: "Unreadable answer",
+  unclaimed_fault: "Unclaimed fault", outcome_unknown: "Outcome unknown", no_reply_queue: "No reply queue",
 };
 const reasonOf = (reason) => badge("dead", reasons[reason] ?? (reason || "unknown"));
 

@@ -25,7 +25,7 @@ export const queueLink = (name) => name && link(name, "queues", { name });
 
 const tones = {
   good: "up ready replied completed consumed transferred forwarded delivered",
-  bad: "down dead failed full",
+  bad: "down failing dead failed full",
   warn: "paused stopped waiting held retired released gap deleted dropped stranded repeated",
   info: "queued accepted leased sending redriven step open",
 };

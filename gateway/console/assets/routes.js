@@ -51,7 +51,7 @@ function edge(from, to, kind) {
   const d = to.column === from.column + 1 ? `M${x1} ${y1}C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}` : to.column > from.column
     ? `M${x1} ${y1}C${x1 + bend} ${y1} ${x1 + bend} ${lane} ${x1 + 2 * bend} ${lane}H${x2 - 2 * bend}C${x2 - bend} ${lane} ${x2 - bend} ${y2} ${x2} ${y2}`
     : `M${x1} ${y1}C${x1 + 24} ${y1} ${x1 + 24} ${lane} ${x1} ${lane}H${x2}C${x2 - 24} ${lane} ${x2 - 24} ${y2} ${x2} ${y2}`;
-  return svg("g", { class: `edge ${kind} ${to.state === "down" && kind !== "named" ? "bad" : ""}` },
+  return svg("g", { class: `edge ${kind} ${toneOf(to.state) === "bad" && kind !== "named" ? "bad" : ""}` },
     svg("title", null, kind), svg("path", { d }), svg("path", { class: "head", d: `M${x2} ${y2 - 4}l7 4-7 4z` }));
 }
 
