@@ -77,6 +77,7 @@ func (c *Cursor) await(ctx context.Context, deadline time.Time, interrupt <-chan
 		select {
 		case <-changed:
 		case <-time.After(min(wait, time.Second)): // a wake-up from another node can be lost
+			misses = 0
 		case <-interrupt:
 			return false, nil
 		case <-ctx.Done():

@@ -66,6 +66,11 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer, status = (&soap.Fault{Code: soap.Client, Reason: "none left", DetailXML: []byte("<SoldOut>tea</SoldOut>")}).XML(soap.V11), 500
 	case says("broken"), says("flaky") && n == 1:
 		answer, status = soap.Serverf("it broke").XML(soap.V11), 500
+	case says("busy"):
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	case says("garble"):
+		answer = []byte("<answer>")
 	case says("void"):
 		answer = []byte("<orderResponse/>")
 	case says("blank"):
@@ -180,6 +185,7 @@ func TestAPlainCallIsTriedOnce(t *testing.T) {
 		"a declared exception": {"plain", "<declared/>", "500", "<SoldOut>tea</SoldOut>"},
 		"another fault":        {"plain", "<flaky/>", "500", "it broke"},
 		"no answer":            {"plain", "<drop/>", "500", "the outcome is unknown"},
+		"an outage":            {"plain", "<busy/>", "500", "did not take the request"},
 		"an HTTP exception":    {"rest", "<conflict/>", "500", "<faultstring>a &lt; b"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -188,6 +194,44 @@ func TestAPlainCallIsTriedOnce(t *testing.T) {
 			f.settled(1, 0)
 		})
 	}
+}
+
+func TestNoIdleConnectionRepeatsACall(t *testing.T) {
+	f := start(t, "")
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() { f.call("plain", "", "<hold/>") })
+	}
+	f.await("eight connections", func() bool { return f.calls.Load() == 8 })
+	close(f.release)
+	callers.Wait()
+	f.want(f.call("plain", "", "<drop/>"), "500", "the outcome is unknown")
+	f.settled(9, 0)
+}
+
+func TestAnUnreadableAnswerIsKept(t *testing.T) {
+	f := start(t, "")
+	f.want(f.call("plain", "", "<garble/>"), "500", "the service ran")
+	f.want(f.call("plain", reliable("g"), "<garble/>"), "500", ack, "the service ran")
+	f.settled(2, 2)
+}
+
+func TestStoppingAnswersEveryCaller(t *testing.T) {
+	f := start(t, `  twice: {process: {steps: [{invoke: {service: plain, input: <hold/>}}, {invoke: {service: plain, input: <ok/>, output: x}}, {reply: $x}]}}
+  parked: {process: {steps: [{invoke: {service: plain, input: <ok/>}}, {wait: {for: 1h}}]}}`)
+	f.operate("stock", "stop")
+	running, parked, unstarted := make(chan string, 1), make(chan string, 1), make(chan string, 1)
+	go func() { running <- f.call("twice", "", "<ok/>") }()
+	go func() { parked <- f.call("parked", "", "<ok/>") }()
+	go func() { unstarted <- f.call("stock", "", "<reserve/>") }()
+	f.await("the requests", func() bool { return f.calls.Load() == 2 && f.holds(reception, 3) })
+	closed := make(chan error)
+	go func() { closed <- f.Close() }()
+	f.want(<-parked, "500", "the gateway is stopping", "has been started")
+	f.want(<-unstarted, "500", "the gateway is stopping", "withdrawn")
+	close(f.release)
+	f.want(<-running, "200", ">3</answer>")
+	check(t, <-closed)
 }
 
 func TestAFaultComesInTheCallersVersion(t *testing.T) {
