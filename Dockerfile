@@ -15,5 +15,6 @@ USER 65532:65532
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["/wsrgate"]
+# WSRGATE_CONFIG names a configuration file. If that or WSRGATE_DATA names a database, /data is not used.
 # With no users configured, the first start prints the password of an admin.
-CMD ["serve", "--data", "/data", "--listen", "0.0.0.0:8080"]
+CMD ["serve", "--folder", "/data", "--listen", "0.0.0.0:8080"]

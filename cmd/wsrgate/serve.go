@@ -19,8 +19,9 @@ import (
 )
 
 type serveCmd struct {
-	Config   string        `help:"The configuration file. With none, there is one queue: inbox." placeholder:"FILE"`
-	Data     string        `help:"The store's folder (default ./wsrgate-data), or a postgres:// URL." placeholder:"DIR"`
+	Config   string        `help:"The configuration file. With none, there is one queue: inbox." placeholder:"FILE" env:"WSRGATE_CONFIG"`
+	Data     string        `help:"The store's folder (default ./wsrgate-data), or a postgres:// URL." placeholder:"DIR" env:"WSRGATE_DATA"`
+	Folder   string        `help:"The store's folder, unless the configuration names a database or --data is given." placeholder:"DIR"`
 	Listen   string        `help:"The address to listen on (default 127.0.0.1:8080)." placeholder:"ADDR"`
 	LogLevel zapcore.Level `help:"debug, info, warn or error." default:"info"`
 }
@@ -31,7 +32,10 @@ func (s *serveCmd) load() (c *config.Config, err error) {
 			return nil, err
 		}
 	}
-	c.Data, c.Listen = cmp.Or(s.Data, c.Data), cmp.Or(s.Listen, c.Listen)
+	if c.Data, err = s.chooseData(c.Data); err != nil {
+		return nil, err
+	}
+	c.Listen = cmp.Or(s.Listen, c.Listen)
 	return c, nil
 }
 
@@ -45,6 +49,12 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 	defer signal.Stop(hangups)
 	tuneRuntime(!postgres.IsURL(c.Data))
 	log := newLogger(s.LogLevel)
+	log.Info("starting", zap.String("version", version()), zap.String("store", describeData(c.Data)))
+	if s.Folder != "" && isDatabase(c.Data) {
+		if err := checkNoMessagesLeft(s.Folder, log); err != nil {
+			return err
+		}
+	}
 	g, err := gateway.Start(c, log)
 	if err != nil {
 		return err

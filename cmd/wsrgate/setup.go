@@ -2,15 +2,12 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -21,7 +18,6 @@ import (
 
 	"wsrgate/gateway/api"
 	"wsrgate/gateway/client"
-	"wsrgate/store"
 )
 
 //go:embed init.yaml
@@ -79,26 +75,6 @@ func askPassword(ctx context.Context, terminal int) ([]byte, error) {
 	fmt.Fprint(os.Stderr, "Password: ")
 	defer fmt.Fprintln(os.Stderr)
 	return term.ReadPassword(terminal)
-}
-
-type versionCmd struct {
-	JSON bool `name:"json" help:"Print JSON, for scripts."`
-}
-
-type versionReport struct {
-	Version     string `json:"version"`
-	Go          string `json:"go"`
-	StoreFormat int    `json:"store_format"`
-}
-
-func (c *versionCmd) Run(out io.Writer) error {
-	v := versionReport{"(devel)", runtime.Version(), store.Format}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		v.Version = cmp.Or(build.Main.Version, v.Version)
-	}
-	return report(&remote{JSON: c.JSON}, out, v, func(v versionReport) string {
-		return fmt.Sprintf("wsrgate %s (%s, store format %d)", v.Version, v.Go, v.StoreFormat)
-	})
 }
 
 type completionCmd struct {
