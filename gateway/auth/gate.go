@@ -71,16 +71,10 @@ func (g *Gate) Authenticate(r *http.Request) (*User, error) {
 		return g.anyone, nil
 	}
 	if name, password, ok := r.BasicAuth(); ok {
-		return g.attempt(r, g.accounts[name], func(a *account) bool { return g.hasPassword(a, password) })
+		return g.authenticatePassword(r, g.accounts[name], password)
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		digest := sha256.Sum256([]byte(strings.TrimSpace(token)))
-		a := g.byToken[hex.EncodeToString(digest[:])]
-		// A guess at a token is a guess at no user in particular.
-		if err := g.memory.try(r, "", func() bool { return a != nil }); err != nil {
-			return nil, err
-		}
-		return &a.User, nil
+		return g.authenticateToken(r, strings.TrimSpace(token))
 	}
 	if a := g.certified(r); a != nil {
 		return &a.User, nil
@@ -99,13 +93,36 @@ func (g *Gate) certified(r *http.Request) *account {
 	return cmp.Or(g.byCertificate[subject.String()], g.byCertificate[subject.CommonName])
 }
 
-// attempt checks a claim to an account, which is nil for an unknown name.
-func (g *Gate) attempt(r *http.Request, a *account, proves func(*account) bool) (*User, error) {
+// authenticateToken always lets in a valid token that has succeeded from this address before, even while another caller there is guessing.
+func (g *Gate) authenticateToken(r *http.Request, token string) (*User, error) {
+	who, digest := claimantOf(r, "", bearerToken), sha256.Sum256([]byte(token))
+	a := g.byToken[hex.EncodeToString(digest[:])]
+	// This digest has no salt, so that the record outlives a change of configuration.
+	accepted := credential{who, digest}
+	if a != nil && g.memory.acceptedTokens.Contains(accepted) {
+		return &a.User, nil
+	}
+	if err := g.memory.try(credential{who, g.digest(token)}, func() bool { return a != nil }); err != nil {
+		return nil, err
+	}
+	g.memory.acceptedTokens.Add(accepted, struct{}{})
+	return &a.User, nil
+}
+
+// authenticatePassword makes no exception for a password that has succeeded before. People choose
+// passwords that can be guessed, and behind a proxy the exception would confirm a guess at full speed.
+func (g *Gate) authenticatePassword(r *http.Request, a *account, password string) (*User, error) {
+	return g.attempt(r, a, plainPassword, password, func() bool { return g.hasPassword(a, password) })
+}
+
+// attempt checks a claim to an account, which is nil for an unknown name. Secret is all of the request that proves looks at.
+func (g *Gate) attempt(r *http.Request, a *account, s scheme, secret string, proves func() bool) (*User, error) {
+	// Unknown names share an allowance that is no user's. They are not logged, since one may be a password in the wrong field.
 	name := "?"
 	if a != nil {
 		name = a.Name
 	}
-	if err := g.memory.try(r, name, func() bool { return a != nil && proves(a) }); err != nil {
+	if err := g.memory.try(credential{claimantOf(r, name, s), g.digest(secret)}, func() bool { return a != nil && proves() }); err != nil {
 		return nil, err
 	}
 	return &a.User, nil

@@ -28,12 +28,11 @@ func (g *Gate) AuthenticateEnvelope(r *http.Request, env *soap.Envelope) (*User,
 	if password == nil {
 		return nil, ErrUnauthenticated
 	}
-	return g.attempt(r, g.accounts[token.Child(wsse, "Username").Token()], func(a *account) bool {
-		if strings.HasSuffix(password.Attr("Type"), "#PasswordDigest") {
-			return g.hasDigest(a, token)
-		}
-		return g.hasPassword(a, password.Text())
-	})
+	a := g.accounts[token.Child(wsse, "Username").Token()]
+	if strings.HasSuffix(password.Attr("Type"), "#PasswordDigest") {
+		return g.attempt(r, a, passwordDigest, string(token.XML()), func() bool { return g.hasDigest(a, token) })
+	}
+	return g.authenticatePassword(r, a, password.Text())
 }
 
 // hasDigest checks a PasswordDigest, which must be fresh and new. It needs the
