@@ -26,7 +26,7 @@ type sendCmd struct {
 	CorrelationID string        `name:"correlation-id" placeholder:"ID" help:"JMSCorrelationID."`
 	Type          string        `help:"JMSType."`
 	ReplyTo       string        `placeholder:"QUEUE" help:"JMSReplyTo."`
-	Priority      int           `default:"4" help:"From 0 to 9."`
+	Priority      *int          `placeholder:"N" help:"From 0 to 9. By default 4, or what an envelope says."`
 	TTL           time.Duration `name:"ttl" placeholder:"DURATION" help:"How long the message may wait in a queue."`
 	ContentType   string        `placeholder:"TYPE" help:"Guessed from each file by default."`
 	Action        string        `placeholder:"URI" help:"The SOAP action."`
@@ -80,7 +80,7 @@ func (c *sendCmd) Run(ctx context.Context, in io.Reader, out io.Writer) error {
 
 func (c *sendCmd) header() (api.Message, error) {
 	m := api.Message{
-		CorrelationID: c.CorrelationID, Type: c.Type, ReplyTo: c.ReplyTo, Priority: &c.Priority, TTL: api.Duration(c.TTL),
+		CorrelationID: c.CorrelationID, Type: c.Type, ReplyTo: c.ReplyTo, Priority: c.Priority, TTL: api.Duration(c.TTL),
 		ContentType: c.ContentType, SOAPAction: c.Action,
 	}
 	if c.Timeout < time.Second || c.TTL < 0 {

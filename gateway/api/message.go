@@ -59,17 +59,21 @@ type Attachment struct {
 	Bytes       []byte   `json:"bytes"`
 }
 
+// NewMessage returns a message in the form that a send takes. Only its hop count is left out.
+func NewMessage(m *message.Message) Message {
+	var j Message
+	j.setHeader(&m.Header)
+	j.setBody(&m.Body)
+	return j
+}
+
 // messageOf returns a message that was browsed or, with a receipt, received.
 func messageOf(d *store.Delivery, received bool) Message {
-	j := Message{
-		ID: d.ID, Priority: new(int(d.Priority)), CorrelationID: d.CorrelationID, Type: d.Type, ReplyTo: d.ReplyTo,
-		DeliveryMode: d.DeliveryMode(), Timestamp: Millis{d.Timestamp}, Expiration: Millis{d.Expiration}, OrderKey: d.OrderKey,
-		Destination: d.Receipt.Queue, DeliveryCount: d.Deliveries, LastError: d.LastError, Size: d.Size, Traceparent: d.Trace,
-	}
 	header, redelivered := headerOf(d, received)
-	if j.Redelivered = redelivered; len(header.Properties) > 0 {
-		j.Properties = Fields(header.Properties)
+	j := Message{
+		Destination: d.Receipt.Queue, Redelivered: redelivered, DeliveryCount: d.Deliveries, LastError: d.LastError, Size: d.Size, Traceparent: d.Trace,
 	}
+	j.setHeader(&header)
 	switch {
 	case received:
 		j.Receipt = d.Receipt.String()
@@ -95,6 +99,15 @@ func headerOf(d *store.Delivery, received bool) (h message.Header, redelivered b
 	}
 	h.Properties = h.Properties.With(message.PropDeliveryCount, message.Int(int32(d.Deliveries)))
 	return h, d.Deliveries > 1
+}
+
+func (j *Message) setHeader(h *message.Header) {
+	j.ID, j.CorrelationID, j.Type, j.ReplyTo, j.OrderKey = h.ID, h.CorrelationID, h.Type, h.ReplyTo, h.OrderKey
+	j.Priority, j.DeliveryMode = new(int(h.Priority)), h.DeliveryMode()
+	j.Timestamp, j.Expiration = Millis{h.Timestamp}, Millis{h.Expiration}
+	if len(h.Properties) > 0 {
+		j.Properties = Fields(h.Properties)
+	}
 }
 
 func (j *Message) setBody(b *message.Body) {

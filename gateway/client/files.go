@@ -12,9 +12,7 @@ import (
 	"unicode/utf8"
 
 	"wsrgate/gateway/api"
-	"wsrgate/gateway/wire"
 	"wsrgate/soap"
-	"wsrgate/soap/wss"
 	"wsrgate/store/message"
 )
 
@@ -25,10 +23,13 @@ type Files struct {
 
 	header api.Message
 	piped  map[string][]byte // what cannot be read twice
+	// withHops names a file whose message has a hop count, which the JSON API cannot carry, or is empty.
+	withHops string
 }
 
 // OpenFiles lists files, the files under folders by name, and "-" for stdin. Each
-// becomes the body of a message like header. All are checked now, so that a bad one stops a send before it starts.
+// becomes the body of a message like header, except that a SOAP envelope gives its own message, in which what header sets wins.
+// All are checked now, so that a bad one stops a send before it starts.
 func OpenFiles(paths []string, stdin io.Reader, header api.Message) (*Files, error) {
 	f := &Files{header: header, piped: map[string][]byte{}}
 	for _, path := range paths {
@@ -40,8 +41,12 @@ func OpenFiles(paths []string, stdin io.Reader, header api.Message) (*Files, err
 		return nil, errors.New("there is no file to send")
 	}
 	for i, name := range f.Names {
-		if _, _, err := f.load(i); err != nil {
+		_, m, err := f.load(i)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w; nothing was sent", name, err)
+		}
+		if m.Hops > 0 {
+			f.withHops = name
 		}
 	}
 	return f, nil
@@ -102,40 +107,38 @@ func (f *Files) load(i int) (j api.Message, m *message.Message, err error) {
 		}
 	}
 	j = f.header
-	if err = setBody(&j, name, data); err == nil {
-		m, err = j.Parse()
+	enveloped, err := setBody(&j, name, data)
+	if err != nil {
+		return j, nil, err
 	}
-	if err == nil {
-		err = m.Check()
+	if enveloped != nil {
+		j = override(enveloped, &f.header)
 	}
-	return j, m, err
+	if m, err = j.Parse(); err != nil {
+		return j, nil, err
+	}
+	if enveloped != nil {
+		m.Hops = enveloped.Hops
+	}
+	return j, m, m.Check()
 }
 
-// setBody sends XML as the content of a SOAP Body, which has no declaration and no envelope of its own.
-func setBody(j *api.Message, name string, data []byte) error {
+// setBody sends XML as the content of a SOAP Body, which has no declaration.
+// If the XML is a whole envelope, it returns that envelope's message instead.
+func setBody(j *api.Message, name string, data []byte) (enveloped *message.Message, err error) {
 	contentType := cmp.Or(j.ContentType, guessType(name, data))
 	if err := j.SetRawBody(data, contentType); err != nil || j.Text == nil || !soap.MediaType(contentType).IsXML() {
-		return err
+		return nil, err
 	}
 	xml, err := soap.ParseFragment([]byte(*j.Text))
 	if err != nil {
-		return fmt.Errorf("it is not well-formed XML: %w", err)
+		return nil, fmt.Errorf("it is not well-formed XML: %w", err)
+	}
+	if isEnvelope(xml.Root) {
+		return readEnvelope(xml.Content)
 	}
 	j.Text = new(string(xml.Content))
-	if env, err := soap.Parse(xml.Content); err == nil {
-		// A Timestamp's age is not checked: it dates the exchange from which the file was saved, and this is a new one.
-		if err := wss.CheckSupported(env); err != nil {
-			return err
-		}
-		body := wire.ReadBody(env)
-		if j.Text, j.SOAPAction = nil, cmp.Or(j.SOAPAction, body.Action); body.Data != nil {
-			j.Text = new(string(body.Data))
-		}
-		for _, block := range body.Blocks {
-			j.SOAPHeaders = append(j.SOAPHeaders, string(block))
-		}
-	}
-	return nil
+	return nil, nil
 }
 
 // guessType does not ask the system's tables, so that a file is sent the same from every machine.

@@ -31,6 +31,11 @@ type Progress func(file int, id string)
 // Send puts files on a queue or a topic, in order. A batch that is refused for now,
 // or whose answer is lost, is sent again under one idempotency key for as long as patience lasts.
 func (c *Client) Send(ctx context.Context, destination string, files *Files, patience time.Duration, sent Progress) error {
+	// Without its hop count, a reply would be routed again by the properties that it inherited from its request.
+	if files.withHops != "" {
+		return fmt.Errorf("%s: its Message block has hops, which only SOAP can carry: send it to a URL, such as %s/services/HRMReceiver/%s; nothing was sent",
+			files.withHops, c.server, destination)
+	}
 	// An address that is wrong should fail now, and not when patience has run out.
 	if _, err := Get[api.Queues](ctx, c, "/queues", nil); err != nil {
 		return err

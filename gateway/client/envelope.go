@@ -1,0 +1,66 @@
+package client
+
+import (
+	"cmp"
+	"encoding/xml"
+	"net/http"
+	"slices"
+
+	"wsrgate/gateway/api"
+	"wsrgate/gateway/wire"
+	"wsrgate/soap"
+	"wsrgate/soap/wss"
+	"wsrgate/store/message"
+	"wsrgate/wsdl"
+	"wsrgate/wsr"
+)
+
+func isEnvelope(root xml.Name) bool {
+	return root.Local == "Envelope" && (root.Space == soap.V11.Namespace() || root.Space == soap.V12.Namespace())
+}
+
+// readEnvelope returns the message that a POST of a UTF-8 envelope to a queue would store.
+func readEnvelope(document []byte) (*message.Message, error) {
+	env, err := soap.Decode(http.Header{}, document)
+	if err != nil {
+		return nil, err
+	}
+	addressing, err := env.Addressing()
+	if err != nil {
+		return nil, err
+	}
+	// A Timestamp's age is not checked: it dates the exchange from which the file was saved, and this is a new one.
+	if err := cmp.Or(wss.CheckSupported(env), wire.CheckUnderstood(env, wsr.ProtocolOf(env, ""))); err != nil {
+		return nil, err
+	}
+	if env.Root.Is(wsdl.ReceiverNamespace, "submit") {
+		if err := env.Unwrap(); err != nil {
+			return nil, err
+		}
+	}
+	m, err := wire.Read(env)
+	if err == nil && addressing != nil {
+		wire.Address(m, env, addressing)
+	}
+	return m, err
+}
+
+// override returns an envelope's message with each header and property that is set in given put in the place of its own.
+func override(m *message.Message, given *api.Message) api.Message {
+	j := api.NewMessage(m)
+	j.CorrelationID = cmp.Or(given.CorrelationID, j.CorrelationID)
+	j.Type = cmp.Or(given.Type, j.Type)
+	j.ReplyTo = cmp.Or(given.ReplyTo, j.ReplyTo)
+	j.Priority = cmp.Or(given.Priority, j.Priority)
+	j.ContentType = cmp.Or(given.ContentType, j.ContentType)
+	j.SOAPAction = cmp.Or(given.SOAPAction, j.SOAPAction)
+	if given.TTL > 0 {
+		j.TTL, j.Expiration = given.TTL, api.Millis{}
+	}
+	kept := m.Properties
+	for _, p := range given.Properties {
+		kept = kept.Without(p.Name)
+	}
+	j.Properties = slices.Concat(api.Fields(kept), given.Properties)
+	return j
+}
