@@ -1,17 +1,14 @@
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -20,30 +17,46 @@ import (
 	"wsrgate/store/message"
 )
 
-// In these, %[1]s is the table of messages. %[2]s has the keys that have been
-// seen, so that a retry adds no row even after a consumer has deleted the first.
+// The request is removed from its queue on the strength of one commit, so that commit must survive a crash and a failover.
 const (
-	createTables = `
-		CREATE TABLE IF NOT EXISTS %[1]s (
-			seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, key text NOT NULL,
-			message_id text, correlation_id text, type text, reply_to text, priority smallint NOT NULL,
-			sent_at timestamptz NOT NULL, properties json NOT NULL, body_type text NOT NULL, content_type text,
-			text text, bytes bytea, attachments json, header_blocks text[]);
-		CREATE TABLE IF NOT EXISTS %[2]s (key text PRIMARY KEY, seen_at timestamptz NOT NULL DEFAULT now())`
+	// setUpSession sets synchronous_commit even where it is right already, so that a reload of the server cannot lower it.
+	// Warnings must reach us, because one is the only sign of a commit that the standby has not confirmed.
+	setUpSession = `
+		SELECT set_config('synchronous_commit', CASE WHEN level IN ('off', 'local') THEN 'on' ELSE level END, false),
+			set_config('client_min_messages', 'warning', false)
+		FROM current_setting('synchronous_commit') AS level`
+
+	// insertRow returns the setting fsync, and writes nothing if that is off.
+	//
+	// A retry finds its key, and adds no row. But the first attempt may not have reached the standby yet, and a commit
+	// that writes nothing waits for no standby. So a retry writes the throw-away key $15, which the next clean-up deletes.
+	// The write-ahead log is one sequence: when the standby has that key, it has the row too.
 	insertRow = `
-		WITH fresh AS (INSERT INTO %[2]s (key) VALUES ($1) ON CONFLICT DO NOTHING RETURNING key)
-		INSERT INTO %[1]s (key, message_id, correlation_id, type, reply_to, priority, sent_at, properties,
-			body_type, content_type, text, bytes, attachments, header_blocks)
-		SELECT key, nullif($2, ''), nullif($3, ''), nullif($4, ''), nullif($5, ''), $6, $7, $8, $9, nullif($10, ''), $11, $12, $13, $14 FROM fresh`
-	forgetKeys = `DELETE FROM %[2]s WHERE seen_at < now() - interval '30 days'`
+		WITH server AS (SELECT current_setting('fsync')::boolean AS fsync),
+		fresh AS (INSERT INTO %[2]s (key) SELECT $1::text FROM server WHERE fsync ON CONFLICT DO NOTHING RETURNING key),
+		added AS (
+			INSERT INTO %[1]s (key, message_id, correlation_id, type, reply_to, priority, sent_at, properties,
+				body_type, content_type, text, bytes, attachments, header_blocks)
+			SELECT key, nullif($2, ''), nullif($3, ''), nullif($4, ''), nullif($5, ''), $6, $7, $8, $9, nullif($10, ''), $11, $12, $13, $14 FROM fresh),
+		retried AS (INSERT INTO %[2]s (key, seen_at) SELECT $15::text, '-infinity' FROM server WHERE fsync AND NOT EXISTS (SELECT FROM fresh))
+		SELECT fsync FROM server`
+
+	// confirmRow is what insertRow does on a retry. It leaves the table of messages alone, so not even a statement-level trigger fires.
+	confirmRow = `INSERT INTO %[2]s (key, seen_at) SELECT $2::text, '-infinity' FROM %[2]s WHERE key = $1`
+)
+
+var (
+	errFsyncOff    = errors.New("the database has fsync off, so a power cut would lose its rows: set it to on")
+	errUnconfirmed = errors.New("the row is committed, but the synchronous standby has not confirmed it")
 )
 
 // An sqlAdapter is an asynchronous service behind a PostgreSQL table.
 type sqlAdapter struct {
-	table, keys string // quoted
-	pool        func() (*pgxpool.Pool, error)
-	// tendAt is the Unix time from which a call first sees to the tables.
-	tendAt atomic.Int64
+	table string // as the configuration spells it
+	pool  func() (*pgxpool.Pool, error)
+	// tables is nil until a call has found or made them, and again when one may have been dropped.
+	tables  atomic.Pointer[sqlTables]
+	cleaner *keyCleaner
 }
 
 func newSQL(c *config.SQLService, connections int) (*sqlAdapter, error) {
@@ -53,27 +66,29 @@ func newSQL(c *config.SQLService, connections int) (*sqlAdapter, error) {
 	}
 	settings.MaxConns = int32(connections)
 	settings.ConnConfig.Password = cmp.Or(c.Password.Value(), settings.ConnConfig.Password)
-	// The request is removed on the strength of this commit.
+	// By default the server takes our UTF-8 for the database's own encoding.
+	settings.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
+	settings.ConnConfig.OnNotice = noteWarning
 	settings.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, `SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		_, err := conn.Exec(ctx, setUpSession)
 		return err
 	}
-	quote := func(name string) string { return pgx.Identifier(strings.Split(name, ".")).Sanitize() }
-	return &sqlAdapter{
-		table: quote(c.Table), keys: quote(c.Table + "_keys"),
-		pool: sync.OnceValues(func() (*pgxpool.Pool, error) { return pgxpool.NewWithConfig(context.Background(), settings) }),
-	}, nil
+	a := &sqlAdapter{
+		table: c.Table,
+		pool:  sync.OnceValues(func() (*pgxpool.Pool, error) { return pgxpool.NewWithConfig(context.Background(), settings) }),
+	}
+	a.cleaner = &keyCleaner{settings: settings.ConnConfig, tables: a.tables.Load}
+	return a, nil
 }
 
 func (a *sqlAdapter) Synchronous() bool { return false }
 
 func (a *sqlAdapter) Close() {
+	a.cleaner.close()
 	if pool, err := a.pool(); err == nil {
 		pool.Close()
 	}
 }
-
-func (a *sqlAdapter) statement(format string) string { return fmt.Sprintf(format, a.table, a.keys) }
 
 func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
 	values, err := row(request)
@@ -81,82 +96,100 @@ func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, err
 		return nil, &Failure{Err: err}
 	}
 	pool, err := a.pool()
-	if err == nil && time.Now().Unix() >= a.tendAt.Load() {
-		err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error { return a.tend(ctx, tx) })
-		if err == nil {
-			a.tendAt.Store(time.Now().Add(time.Hour).Unix())
-		}
-	}
 	if err != nil {
-		return nil, err
+		return nil, Outage(err)
 	}
-	if _, err = pool.Exec(ctx, a.statement(insertRow), values...); err == nil {
-		return &Response{Outcome: Empty}, nil
+	conn, err := pool.Acquire(ctx)
+	if err != nil {
+		return nil, Outage(err)
 	}
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		switch refusal.Code[:2] {
-		case "22", "23", "54", "P0": // bad data, a constraint, a limit, a trigger's exception
-			return nil, &Failure{Err: err, Fault: &message.Body{}}
-		case "42": // a table may have been dropped
-			a.tendAt.Store(0)
+	defer conn.Release()
+	tables := a.tables.Load()
+	if tables == nil {
+		if tables, err = openTables(ctx, conn.Conn(), a.table); err != nil {
+			return nil, Outage(err)
+		}
+		a.tables.Store(tables)
+		a.cleaner.start()
+	}
+
+	var fsync bool
+	warned := watchWarnings(conn.Conn().PgConn())
+	if err := conn.QueryRow(ctx, tables.format(insertRow), append(values, rand.Text())...).Scan(&fsync); err != nil {
+		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
+			a.tables.Store(nil)
+		}
+		return nil, classifySQL(err)
+	}
+	if !fsync {
+		return nil, Outage(errFsyncOff)
+	}
+	if warned() {
+		if err := confirm(ctx, conn.Conn(), tables, request.Key); err != nil {
+			return nil, err
 		}
 	}
-	return nil, err
+	return &Response{Outcome: Empty}, nil
 }
 
-// tend makes the tables that are missing, and forgets old keys. Where both exist, it needs no right to create any.
-func (a *sqlAdapter) tend(ctx context.Context, tx pgx.Tx) error {
-	var exist bool
-	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtext($1))`, a.keys) // two at once would both create
-	if err == nil {
-		err = tx.QueryRow(ctx, `SELECT to_regclass($1) IS NOT NULL AND to_regclass($2) IS NOT NULL`, a.table, a.keys).Scan(&exist)
+// confirm waits for the standby again after a warning, which may have come from a trigger or from a cancelled wait.
+// The row has been committed by then, so any error leaves the outcome unclear.
+func confirm(ctx context.Context, conn *pgx.Conn, tables *sqlTables, key string) error {
+	warned := watchWarnings(conn.PgConn())
+	result, err := conn.Exec(ctx, tables.format(confirmRow), key, rand.Text())
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnconfirmed, err)
 	}
-	if err == nil && !exist {
-		_, err = tx.Exec(ctx, a.statement(createTables))
+	if warned() || result.RowsAffected() == 0 {
+		return errUnconfirmed
 	}
-	if err == nil {
-		_, err = tx.Exec(ctx, a.statement(forgetKeys))
+	return nil
+}
+
+// A commit whose wait for the standby is cancelled reports success, with only a warning.
+// Its code is the general one and its text is translated, so every warning counts.
+func noteWarning(conn *pgconn.PgConn, n *pgconn.Notice) {
+	if n.SeverityUnlocalized == "WARNING" && conn.CustomData() != nil {
+		conn.CustomData()["warned"] = true
+	}
+}
+
+// watchWarnings returns a function that reports whether there has been a warning since this call.
+func watchWarnings(conn *pgconn.PgConn) (warned func() bool) {
+	delete(conn.CustomData(), "warned")
+	return func() bool { return conn.CustomData()["warned"] != nil }
+}
+
+// SQLSTATE codes, from appendix A of PostgreSQL's manual.
+const (
+	foreignKeyViolation   = "23503"
+	insufficientPrivilege = "42501"
+	undefinedTable        = "42P01"
+)
+
+// classifySQL says who is to blame for an error from insertRow. What it returns unchanged leaves the outcome unclear.
+func classifySQL(err error) error {
+	if _, unprepared := errors.AsType[*pgconn.PrepareError](err); unprepared || pgconn.SafeToRetry(err) {
+		return Outage(err)
+	}
+	// Only the severity ERROR says that the statement was rolled back. A session that is lost or terminated may have committed first.
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || refusal.SeverityUnlocalized != "ERROR" {
+		return err
+	}
+	switch refusal.Code {
+	case insufficientPrivilege, undefinedTable:
+		return Outage(err)
+	case foreignKeyViolation: // the row that it refers to may yet arrive
+		return &Failure{Err: err, Fault: &message.Body{}}
+	}
+	switch refusal.Code[:2] {
+	case "08", "25", "28", "3D", "3F", "53", "57", "58": // connection, read-only, login, database, schema, resources, operator, system
+		return Outage(err)
+	case "22", "23", "54": // bad data, a constraint, a limit
+		return Rejection(err)
+	case "P0": // a trigger's exception
+		return &Failure{Err: err, Fault: &message.Body{}}
 	}
 	return err
-}
-
-// row returns the parameters of insertRow.
-func row(r *Request) ([]any, error) {
-	type property struct {
-		Type  string `json:"type"`
-		Value string `json:"value"`
-	}
-	type attachment struct {
-		ContentID   string   `json:"content_id"`
-		ContentType string   `json:"content_type"`
-		Headers     []string `json:"headers,omitempty"`
-		Data        []byte   `json:"bytes"`
-	}
-	properties := map[string]property{}
-	for _, p := range r.Properties.Without(message.PropServiceName, message.PropReplyToQueue) {
-		properties[p.Name] = property{p.Value.Kind().String(), p.Value.String()}
-	}
-	propertiesJSON, err := json.Marshal(properties, json.Deterministic(true))
-	var attachmentsJSON []byte
-	if err == nil && len(r.Attachments) > 0 {
-		var list []attachment
-		for _, a := range r.Attachments {
-			list = append(list, attachment(a))
-		}
-		attachmentsJSON, err = json.Marshal(list)
-	}
-	var blocks []string
-	for _, block := range r.Blocks {
-		blocks = append(blocks, string(block))
-	}
-	var text *string
-	contentType, data := content(&r.Body)
-	// PostgreSQL's text cannot hold U+0000.
-	if t := r.BodyType; (t == message.Text || t == message.Map || t == message.Stream) && bytes.IndexByte(data, 0) < 0 {
-		text, data = new(string(data)), nil
-	}
-	return []any{
-		r.Key, r.ID, r.CorrelationID, r.Type, r.ReplyTo, int16(r.Priority), r.Timestamp, propertiesJSON,
-		r.BodyType.String(), contentType, text, data, attachmentsJSON, blocks,
-	}, err
 }
