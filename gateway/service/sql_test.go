@@ -166,7 +166,7 @@ func TestSQLFoldsNamesUnlessTheExactTableExists(t *testing.T) {
 
 func (d database) addOldKeys(table string) {
 	d.t.Helper()
-	d.run(fmt.Sprintf(`INSERT INTO %s_keys SELECT n, now() - interval '31 days' FROM generate_series(0, %d) AS n;
+	d.run(fmt.Sprintf(`INSERT INTO %s_keys SELECT 'old' || n, now() - interval '31 days' FROM generate_series(0, %d) AS n;
 		INSERT INTO %[1]s_keys VALUES ('recent', now() - interval '29 days')`, table, 2*deleteBatch))
 }
 
@@ -212,7 +212,7 @@ func TestSQLCallsAndCloseDoNotWaitForACleanUpThatIsStuck(t *testing.T) {
 	d.addOldKeys("orders")
 	holder := rig.Must(pgx.Connect(t.Context(), d.URL))(t)
 	defer holder.Close(t.Context())
-	rig.Must(holder.Exec(t.Context(), `BEGIN; DELETE FROM orders_keys WHERE key = '0'`))(t)
+	rig.Must(holder.Exec(t.Context(), `BEGIN; DELETE FROM orders_keys WHERE key = 'old0'`))(t)
 	a := d.adapter("orders")
 	rig.Check(t, d.insert(a, "first"))
 	d.await(`SELECT count(*) = 1 FROM pg_locks WHERE NOT granted`)
