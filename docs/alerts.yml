@@ -14,7 +14,7 @@ groups:
         expr: wsrgate_queue_depth / wsrgate_queue_capacity > 0.9
         for: 5m
       - alert: WsrgateServiceDown
-        expr: wsrgate_service_state{state="down"} == 1
+        expr: sum without (state) (wsrgate_service_state{state=~"down|failing"}) == 1
         for: 5m
       - alert: WsrgateGap
         expr: wsrgate_groups_with_gaps > 0
