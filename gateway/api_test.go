@@ -63,7 +63,7 @@ func runDescribed(t *testing.T, yaml string) *running {
 func TestEveryAPIRouteIsDescribed(t *testing.T) {
 	g := runDescribed(t, inbox+"services: {inbox: {queue: {name: inbox}}}")
 	g.expect(201, "", "POST "+queueAPI+"/messages", `{"text": "a"}`)
-	for _, r := range g.setup.Load().routes {
+	for _, r := range g.setup.routes {
 		if !strings.HasPrefix(r.Path, "/api/") || strings.HasSuffix(r.Path, "/openapi.json") {
 			continue
 		}

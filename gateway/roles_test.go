@@ -32,7 +32,7 @@ var rules = map[string][]string{
 	// These show or do only what the caller's rights allow.
 	users: {
 		"GET /api/v1/queues", "GET /api/v1/services", "GET /api/v1/openapi.json", "GET /services",
-		"GET /services/Queues", "POST /services/Queues", "GET /console", "GET /console/:name",
+		"GET /services/Queues", "POST /services/Queues", "GET /console", "GET /console/", "GET /console/:name",
 	},
 	"sender keeper root": {
 		"POST /services/HRMReceiver/:name", "POST /:root/services/HRMReceiver/:name",
@@ -65,7 +65,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			allowed[name] = strings.Fields(who)
 		}
 	}
-	for _, r := range g.setup.Load().routes {
+	for _, r := range g.setup.routes {
 		name := r.Method + " " + r.Path
 		if allowed[name] == nil {
 			t.Errorf("%s has no rule", name)

@@ -46,14 +46,9 @@ func TestWithNoUsersOnlyThisMachineIsServed(t *testing.T) {
 	g.expect(200, `"depth":0`, "GET /api/v1/queues/inbox", "")
 }
 
-// elsewhere is a loopback listener that claims another address, so that the test opens no port to the network.
-type elsewhere struct{ net.Listener }
-
-func (elsewhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero} }
-
 func TestListeningElsewhereMakesAnAdminOnce(t *testing.T) {
 	g := run(t, inbox)
-	g.listener = elsewhere{g.listener}
+	g.loopback = false // as if it listened elsewhere, so that the test opens no port to the network
 	rig.Check(t, g.Reload(g.parse(inbox)))
 	made := g.TakeAdminPassword()
 	rig.Check(t, g.Reload(g.parse(inbox)))

@@ -4,37 +4,34 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
+	"slices"
 
-	"wsrgate/gateway/admin"
-	"wsrgate/gateway/auth"
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/receive"
-	"wsrgate/gateway/route"
+	"wsrgate/gateway/internal/auth"
+	"wsrgate/gateway/internal/console"
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/rest"
+	"wsrgate/gateway/internal/rest/admin"
+	"wsrgate/gateway/internal/soapin"
+	"wsrgate/gateway/internal/telemetry"
+	"wsrgate/gateway/internal/transfer"
 	"wsrgate/gateway/service"
-	"wsrgate/gateway/transfer"
 )
 
 // A setup is all that rests on one configuration.
 type setup struct {
-	config  *config.Config
-	routes  []route.Route
-	handler http.Handler
-	stop    context.CancelFunc
+	config *config.Config
+	routes []httpserver.Route
+	// stop ends its workers and its long polls.
+	stop context.CancelFunc
 }
 
 // install builds a configuration's endpoints and workers, and puts them in the place of the
 // last. Requests and calls under way run to their end.
 func (g *Gateway) install(c *config.Config) error {
-	var workers []func(context.Context)
-	for name, q := range c.Queues {
-		if q.Transfer != nil {
-			sender, err := transfer.New(g.store, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
-			if err != nil {
-				return err
-			}
-			workers = append(workers, sender.Run)
-		}
+	workers, err := g.newSenders(c)
+	if err != nil {
+		return err
 	}
 	gate, err := g.newGate(c)
 	if err != nil {
@@ -44,29 +41,45 @@ func (g *Gateway) install(c *config.Config) error {
 	if err := g.dispatcher.Configure(c); err != nil {
 		return err
 	}
-	g.callbacks.Configure(c)
 	ctx, stop := context.WithCancel(g.closing)
-	p := parts{
-		replaced: ctx, closing: g.closing, store: g.store, config: c, log: g.log,
-		dispatcher: g.dispatcher, receiver: receive.New(g.store, c, g.callbacks, g.log), waiting: &g.waiting,
+	operator := admin.New(ctx, g.store, c, g.dispatcher, g.log)
+	routes := slices.Concat(
+		soapin.New(ctx, c, g.broker, g.store, g.dispatcher, g.exchanges).Routes(),
+		rest.New(ctx, g.broker, g.store, g.dispatcher, g.log).Routes(),
+		operator.Routes(),
+		console.Routes(),
+	)
+	routes = append(routes, rest.OpenAPIRoute(routes))
+	routes = append(routes, g.metrics.Routes(telemetry.State{Store: g.store, Dispatcher: g.dispatcher, Certificates: c.Certificates()})...)
+	g.server.Install(c, gate, routes)
+	if g.setup != nil {
+		g.setup.stop()
 	}
-	p.operator = admin.New(ctx, g.store, c, g.dispatcher, g.log)
-	workers = append(workers, p.operator.Sample)
-	h := &handler{gate: gate, publicURL: c.PublicURL, log: g.log, bodies: g.bodies, strangers: g.strangers, answers: g.answers, metrics: g.metrics}
-	s := &setup{config: c, routes: append(p.routes(), p.monitorRoutes(g.metrics)...), stop: stop}
-	s.handler = h.router(s.routes)
-	if old := g.setup.Swap(s); old != nil {
-		old.stop()
-	}
-	for _, run := range workers {
+	g.setup = &setup{config: c, routes: routes, stop: stop}
+	for _, run := range append(workers, operator.Sample) {
 		g.running.Go(func() { run(ctx) })
 	}
 	return nil
 }
 
+// newSenders returns a worker for each transfer queue.
+func (g *Gateway) newSenders(c *config.Config) (workers []func(context.Context), err error) {
+	for name, q := range c.Queues {
+		if q.Transfer == nil {
+			continue
+		}
+		sender, err := transfer.New(g.store, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
+		if err != nil {
+			return nil, err
+		}
+		workers = append(workers, sender.Run)
+	}
+	return workers, nil
+}
+
 // newGate never leaves a gateway open to the network: with no user configured, it makes one.
 func (g *Gateway) newGate(c *config.Config) (*auth.Gate, error) {
-	if len(c.Users) > 0 || auth.IsLoopback(g.listener.Addr().String()) {
+	if len(c.Users) > 0 || g.loopback {
 		return auth.NewGate(c, g.attempts), nil
 	}
 	user, password, err := auth.StoredAdmin(g.store)

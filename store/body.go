@@ -61,17 +61,17 @@ func unpackBody(stored []byte) (*message.Body, error) {
 	return &b, codec.Decode(stored, &b)
 }
 
-// A Room waits until there is memory for messages of so many bytes. A nil Room always has some.
-type Room func(ctx context.Context, bytes int) error
+// A Reserve function waits until there is memory for messages of so many bytes. With a nil one there is no limit.
+type Reserve func(ctx context.Context, bytes int) error
 
 // withBodies waits for room, then reads the bodies, and leaves out the messages that have since been removed.
-func (s *Store) withBodies(ctx context.Context, room Room, deliveries []*Delivery) ([]*Delivery, error) {
+func (s *Store) withBodies(ctx context.Context, reserve Reserve, deliveries []*Delivery) ([]*Delivery, error) {
 	size := 0
 	for _, d := range deliveries {
 		size += d.Size + d.Header.Size()
 	}
-	if room != nil {
-		if err := room(ctx, size); err != nil {
+	if reserve != nil {
+		if err := reserve(ctx, size); err != nil {
 			return nil, err
 		}
 	}

@@ -18,7 +18,7 @@ type BrowseOptions struct {
 	Limit    int
 	// NoBodies leaves each Delivery's Body nil.
 	NoBodies bool
-	Room     Room
+	Reserve  Reserve
 }
 
 // Browse lists messages in delivery order, leased and waiting ones too, and takes none.
@@ -47,7 +47,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 		})
 	})
 	if err = cmp.Or(err, ctx.Err()); err == nil && !o.NoBodies {
-		page, err = s.withBodies(ctx, o.Room, page)
+		page, err = s.withBodies(ctx, o.Reserve, page)
 	}
 	return page, next, err
 }
@@ -64,7 +64,7 @@ func (s *Store) browsed(queue string, at Position, r *Record, now time.Time) *De
 
 // Find returns a queue's message that has this id, with its body, and does not take it.
 // Its history says when it arrived, which spares a walk through the queue.
-func (s *Store) Find(ctx context.Context, queue, id string, room Room) (*Delivery, error) {
+func (s *Store) Find(ctx context.Context, queue, id string, reserve Reserve) (*Delivery, error) {
 	q, err := s.shape(queue)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (s *Store) Find(ctx context.Context, queue, id string, room Room) (*Deliver
 		return err
 	})
 	if err = cmp.Or(err, ctx.Err()); err == nil {
-		found, err = s.withBodies(ctx, room, found)
+		found, err = s.withBodies(ctx, reserve, found)
 	}
 	if err != nil || len(found) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("the message %.100q %w in the queue %q", id, ErrNotFound, queue))

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"time"
 
+	"wsrgate/store/codec"
 	"wsrgate/store/engine"
 )
 
-// A Caller waits for the answer to a message. Origin.Caller is its text form.
+// A Caller waits for the answer to a message.
 type Caller struct {
 	// Note names the NoteAnswer in which it expects the answer.
 	Note string
@@ -19,24 +20,22 @@ type Caller struct {
 	epoch uint64
 }
 
+// Waits reports whether there is a caller.
+func (c Caller) Waits() bool { return c.Note != "" }
+
 const callerFormat = "%t %d %d %q"
 
-// Spell returns a caller of this process as Origin.Caller holds it.
-func (s *Store) Spell(c Caller) string {
-	return fmt.Sprintf(callerFormat, c.Once, c.Until.UnixMilli(), s.epoch, c.Note)
-}
-
-// ParseCaller returns who waits for the answer: the zero Caller if nobody does.
-func (o *Origin) ParseCaller() (c Caller) {
-	if o.Caller == "" {
-		return c
+func (c *Caller) code(coder *codec.Coder) {
+	var text string
+	until := c.Until.UnixMilli()
+	if c.Waits() {
+		text = fmt.Sprintf(callerFormat, c.Once, until, c.epoch, c.Note)
 	}
-	var until int64
-	if _, err := fmt.Sscanf(o.Caller, callerFormat, &c.Once, &until, &c.epoch, &c.Note); err != nil {
-		return Caller{}
+	codec.String(coder, &text)
+	*c = Caller{}
+	if _, err := fmt.Sscanf(text, callerFormat, &c.Once, &until, &c.epoch, &c.Note); err == nil {
+		c.Until = time.UnixMilli(until)
 	}
-	c.Until = time.UnixMilli(until)
-	return c
 }
 
 // HungUp reports whether a caller's exchange has certainly ended: its time is over, or the process that held it is.

@@ -28,18 +28,18 @@ func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selecto
 	if err != nil || len(taken) == 0 {
 		return nil, err
 	}
-	if o.Room == nil {
+	if o.Reserve == nil {
 		return s.withBodies(ctx, nil, taken)
 	}
-	return s.withBodies(ctx, func(ctx context.Context, bytes int) error { return s.awaitRoom(ctx, o, bytes, taken) }, taken)
+	return s.withBodies(ctx, func(ctx context.Context, bytes int) error { return s.awaitMemory(ctx, o, bytes, taken) }, taken)
 }
 
-// awaitRoom sees that a wait for room costs the consumer neither a delivery nor much of its lease.
-func (s *Store) awaitRoom(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
+// awaitMemory sees that a wait for room costs the consumer neither a delivery nor much of its lease.
+func (s *Store) awaitMemory(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, o.Lease/2)
 	defer cancel()
 	began := s.now()
-	if err := o.Room(ctx, bytes); err != nil {
+	if err := o.Reserve(ctx, bytes); err != nil {
 		// If this fails too, the leases run out.
 		_ = s.Settle(receiptsOf(taken), func(l *Lease) {
 			l.Deliveries--

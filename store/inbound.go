@@ -63,7 +63,7 @@ func (h *heldMessage) Code(c *codec.Coder) {
 func (s *Store) Arrive(a Arrival) (r Reception, err error) {
 	k, route := groupKey(a.User, a.Request.Group), Route{Destination: a.Destination, Service: a.Service}
 	if a.Draft != nil {
-		s.Address(a.Draft, a.Destination)
+		s.MatchSubscriptions(a.Draft, a.Destination)
 		if a.Request.Flags.Has(wsr.MessageOrder) {
 			a.Draft.Origin.Group = xxhash.Sum64String(k) | 3
 		}

@@ -38,8 +38,8 @@ func NewDraft(m *message.Message, origin Origin, via string) (*Draft, error) {
 	return d, nil
 }
 
-// Address evaluates a topic's selectors on a draft, so that Put need not do it while other transactions wait.
-func (s *Store) Address(d *Draft, destination string) {
+// MatchSubscriptions evaluates a topic's selectors on a draft, so that Put need not do it while other transactions wait.
+func (s *Store) MatchSubscriptions(d *Draft, destination string) {
 	l := s.layout.Load()
 	if _, isTopic := l.topics[destination]; isTopic {
 		h := d.Header
@@ -158,6 +158,9 @@ func (s *Store) Accepts(destination string) error {
 func (tx *Tx) keep(d *Draft) *Record {
 	serial := tx.mint()
 	r := &Record{Serial: serial, Header: d.Header, Origin: d.Origin, Size: d.size, body: serial}
+	if r.Caller.Waits() {
+		r.Caller.epoch = tx.store.epoch
+	}
 	if r.ID == "" {
 		r.ID = tx.store.messageID(serial)
 	}
@@ -197,7 +200,7 @@ func (tx *Tx) deliver(targets []string, r *Record, via string) (Placed, error) {
 
 // Send is a transaction of one Put.
 func (s *Store) Send(destination string, d *Draft) (placed Placed, err error) {
-	s.Address(d, destination)
+	s.MatchSubscriptions(d, destination)
 	err = s.Update(func(tx *Tx) error {
 		placed, err = tx.Put(destination, d)
 		return err

@@ -131,12 +131,12 @@ func TestAFullQueueHoldsUpOnlyItsOwnDeadLetters(t *testing.T) {
 func TestAReceiveThatGetsNoRoomCostsNoDelivery(t *testing.T) {
 	b := newBed(t, map[string]QueueOptions{"q": {MaxDeliveries: 1}})
 	b.send("q", "a")
-	o := TakeOptions{Max: 1, Lease: time.Minute, Room: func(context.Context, int) error { return ErrFull }}
+	o := TakeOptions{Max: 1, Lease: time.Minute, Reserve: func(context.Context, int) error { return ErrFull }}
 	_, err := b.Receive(t.Context(), "q", nil, o)
 	b.refused(err, ErrFull)
 
 	// Nor does the wait for room come out of the lease.
-	o.Room = func(context.Context, int) error {
+	o.Reserve = func(context.Context, int) error {
 		b.pass(25 * time.Second)
 		return nil
 	}

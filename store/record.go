@@ -23,8 +23,8 @@ type Origin struct {
 	Group uint64
 	// Service is the service that the message was addressed to, whatever its properties say.
 	Service string
-	// Caller names the note in which a waiting caller expects the answer.
-	Caller string
+	// Caller is zero unless a sender waits for the answer.
+	Caller Caller
 	// IsReply marks a reply, which is never routed by the properties that it inherited.
 	IsReply bool
 }
@@ -105,7 +105,7 @@ func (r *Record) codeRest(c *codec.Coder) {
 	codec.String(c, &r.Trace)
 	codec.Uint(c, &r.Group)
 	codec.String(c, &r.Service)
-	codec.String(c, &r.Caller)
+	r.Caller.code(c)
 	c.Bool(&r.IsReply)
 	c.Time(&r.Arrived)
 	codec.Int(c, &r.Size)

@@ -25,8 +25,8 @@ type TakeOptions struct {
 	Quota Quota
 	// Service, if set, has nothing taken while an operator has stopped that service, at whichever node.
 	Service string
-	// Room is asked before Receive reads the bodies.
-	Room Room
+	// Reserve is asked before Receive reads the bodies.
+	Reserve Reserve
 }
 
 // Take leases the next messages. The delivery count is durable before it

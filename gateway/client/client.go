@@ -18,9 +18,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"wsrgate/gateway/admin"
-	"wsrgate/gateway/api"
-	"wsrgate/gateway/route"
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/rest"
+	"wsrgate/gateway/internal/rest/admin"
 	"wsrgate/soap"
 )
 
@@ -106,9 +106,9 @@ func checkURL(address string) error {
 
 // An Error is a gateway's refusal.
 type Error struct {
-	Status int        `json:"-"`
-	Text   string     `json:"error"`
-	Code   route.Code `json:"code"`
+	Status int             `json:"-"`
+	Text   string          `json:"error"`
+	Code   httpserver.Code `json:"code"`
 }
 
 func (e *Error) Error() string { return e.Text }
@@ -189,7 +189,7 @@ func (c *Client) History(ctx context.Context, parameters map[string]string) (adm
 
 // DeadQueue returns the dead queue's name.
 func (c *Client) DeadQueue(ctx context.Context) (string, error) {
-	list, err := Get[api.Queues](ctx, c, "/queues", nil)
+	list, err := Get[rest.Queues](ctx, c, "/queues", nil)
 	for _, q := range list.Queues {
 		if q.Kind == "dead" {
 			return q.Name, nil

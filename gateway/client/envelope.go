@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"wsrgate/gateway/api"
-	"wsrgate/gateway/wire"
+	"wsrgate/gateway/internal/rest"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
 	"wsrgate/store/message"
@@ -30,7 +30,7 @@ func readEnvelope(document []byte) (*message.Message, error) {
 		return nil, err
 	}
 	// A Timestamp's age is not checked: it dates the exchange from which the file was saved, and this is a new one.
-	if err := cmp.Or(wss.CheckSupported(env), wire.CheckUnderstood(env, wsr.ProtocolOf(env, ""))); err != nil {
+	if err := cmp.Or(wss.CheckSupported(env), soapmap.CheckUnderstood(env, wsr.ProtocolOf(env, ""))); err != nil {
 		return nil, err
 	}
 	if env.Root.Is(wsdl.ReceiverNamespace, "submit") {
@@ -38,16 +38,16 @@ func readEnvelope(document []byte) (*message.Message, error) {
 			return nil, err
 		}
 	}
-	m, err := wire.Read(env)
+	m, err := soapmap.Read(env)
 	if err == nil && addressing != nil {
-		wire.Address(m, env, addressing)
+		soapmap.Address(m, env, addressing)
 	}
 	return m, err
 }
 
 // override returns an envelope's message with each header and property that is set in given put in the place of its own.
-func override(m *message.Message, given *api.Message) api.Message {
-	j := api.NewMessage(m)
+func override(m *message.Message, given *rest.Message) rest.Message {
+	j := rest.NewMessage(m)
 	j.CorrelationID = cmp.Or(given.CorrelationID, j.CorrelationID)
 	j.Type = cmp.Or(given.Type, j.Type)
 	j.ReplyTo = cmp.Or(given.ReplyTo, j.ReplyTo)
@@ -55,12 +55,12 @@ func override(m *message.Message, given *api.Message) api.Message {
 	j.ContentType = cmp.Or(given.ContentType, j.ContentType)
 	j.SOAPAction = cmp.Or(given.SOAPAction, j.SOAPAction)
 	if given.TTL > 0 {
-		j.TTL, j.Expiration = given.TTL, api.Millis{}
+		j.TTL, j.Expiration = given.TTL, rest.Millis{}
 	}
 	kept := m.Properties
 	for _, p := range given.Properties {
 		kept = kept.Without(p.Name)
 	}
-	j.Properties = slices.Concat(api.Fields(kept), given.Properties)
+	j.Properties = slices.Concat(rest.Fields(kept), given.Properties)
 	return j
 }

@@ -11,10 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"wsrgate/gateway/api"
-	"wsrgate/gateway/route"
-	"wsrgate/gateway/transfer"
-	"wsrgate/gateway/wire"
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/rest"
+	"wsrgate/gateway/internal/soapmap"
+	"wsrgate/gateway/internal/transfer"
 	"wsrgate/soap"
 	"wsrgate/store"
 )
@@ -37,11 +37,11 @@ func (c *Client) Send(ctx context.Context, destination string, files *Files, pat
 			files.withHops, c.server, destination)
 	}
 	// An address that is wrong should fail now, and not when patience has run out.
-	if _, err := Get[api.Queues](ctx, c, "/queues", nil); err != nil {
+	if _, err := Get[rest.Queues](ctx, c, "/queues", nil); err != nil {
 		return err
 	}
 	for first, most := 0, batchMessages; first < len(files.Names); {
-		var batch api.Messages
+		var batch rest.Messages
 		for size := 0; size < batchBytes && len(batch.Messages) < most && first+len(batch.Messages) < len(files.Names); {
 			j, m, err := files.load(first + len(batch.Messages))
 			if err != nil {
@@ -68,7 +68,7 @@ func (c *Client) Send(ctx context.Context, destination string, files *Files, pat
 // errTooMany reports a batch that was certainly not stored, and may be more than its queue has room for.
 var errTooMany = errors.New("the batch was refused")
 
-func (c *Client) sendBatch(ctx context.Context, destination string, batch api.Messages, patience time.Duration) ([]string, error) {
+func (c *Client) sendBatch(ctx context.Context, destination string, batch rest.Messages, patience time.Duration) ([]string, error) {
 	body, err := json.Marshal(batch)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,7 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch api.Me
 	header, unknown := http.Header{"Idempotency-Key": {rand.Text()}}, false
 	var last error
 	for attempt := 1; ctx.Err() == nil; attempt++ {
-		answer, err := call[api.SentMany](ctx, c, http.MethodPost, QueuePath(destination)+"/batch", header, body)
+		answer, err := call[rest.SentMany](ctx, c, http.MethodPost, QueuePath(destination)+"/batch", header, body)
 		refusal, refused := errors.AsType[*Error](err)
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		switch {
@@ -88,10 +88,10 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch api.Me
 			return nil, fmt.Errorf("%s gave %d ids for %d messages", c.server, len(answer.IDs), len(batch.Messages))
 		case !unknown && (untrusted || refused && refusal.Status < http.StatusInternalServerError):
 			return nil, err
-		case !unknown && refused && refusal.Code == route.Full && len(batch.Messages) > 1:
+		case !unknown && refused && refusal.Code == httpserver.Full && len(batch.Messages) > 1:
 			return nil, errTooMany
 		}
-		if unknown = unknown || !refused || refusal.Code != route.Full && refusal.Code != route.Paused; last == nil || ctx.Err() == nil {
+		if unknown = unknown || !refused || refusal.Code != httpserver.Full && refusal.Code != httpserver.Paused; last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {
@@ -137,7 +137,7 @@ func (p Peer) Send(ctx context.Context, files *Files, patience time.Duration, se
 			if err != nil {
 				return nil, err
 			}
-			return wire.Write(m, p.Version, false), nil
+			return soapmap.Write(m, p.Version, false), nil
 		},
 	}.Run(ctx)
 }

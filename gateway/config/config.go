@@ -5,7 +5,7 @@ package config
 import (
 	"time"
 
-	"wsrgate/gateway/certs"
+	"wsrgate/gateway/internal/certs"
 	"wsrgate/soap"
 	"wsrgate/store/selector"
 	"wsrgate/wsr"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 
-	"wsrgate/gateway/process/expr"
+	"wsrgate/gateway/internal/process/expr"
 )
 
 // A Process is a business process: steps that call other services.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"wsrgate/gateway/process/expr"
+	"wsrgate/gateway/internal/process/expr"
 	"wsrgate/soap"
 )
 

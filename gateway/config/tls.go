@@ -1,7 +1,7 @@
 package config
 
 import (
-	"wsrgate/gateway/certs"
+	"wsrgate/gateway/internal/certs"
 )
 
 // ServerTLS has the gateway serve HTTPS.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"wsrgate/gateway/wire"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
@@ -46,7 +46,7 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 	hasEntries := request.BodyType == message.Map || request.BodyType == message.Stream
 	if !hasEntries {
 		var err error
-		if payload, err = wire.AsXML(&request.Body); err != nil {
+		if payload, err = soapmap.AsXML(&request.Body); err != nil {
 			return nil, Unfitf("%w", err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/wire"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/store/message"
 )
@@ -24,7 +24,7 @@ type httpAdapter struct {
 }
 
 func newHTTP(c *config.HTTPService, connections int) *httpAdapter {
-	a := &httpAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections), header: http.Header{}}
+	a := &httpAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections), header: http.Header{}}
 	for name, value := range c.Headers {
 		a.header.Set(name, value)
 	}
@@ -44,7 +44,7 @@ func (a *httpAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	if len(request.Attachments) > 0 {
 		return nil, Unfitf("it has attachments, which a plain HTTP request would lose")
 	}
-	header := wire.CallHeader(request.Key, request.Trace)
+	header := soapmap.CallHeader(request.Key, request.Trace)
 	contentType, data := content(&request.Body)
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
@@ -65,7 +65,7 @@ func content(b *message.Body) (contentType string, data []byte) {
 	case message.None:
 		return "", nil
 	case message.Map, message.Stream:
-		return xmlType + "; charset=utf-8", wire.AppendEntries(nil, b)
+		return xmlType + "; charset=utf-8", soapmap.AppendEntries(nil, b)
 	case message.Text:
 		return cmp.Or(soap.MediaType(b.ContentType).Type(), "text/plain") + "; charset=utf-8", b.Data
 	}

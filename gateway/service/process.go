@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/process"
+	"wsrgate/gateway/internal/process"
 	"wsrgate/soap"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"

@@ -11,7 +11,7 @@ import (
 	"fmt"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/process"
+	"wsrgate/gateway/internal/process"
 	"wsrgate/soap"
 	"wsrgate/store/codec"
 	"wsrgate/store/message"

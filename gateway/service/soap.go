@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/wire"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
 	"wsrgate/store/message"
@@ -37,7 +37,7 @@ type binding struct {
 }
 
 func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
-	a := &soapAdapter{config: c, endpoint: wire.Endpoint(c.Remote, connections), loading: semaphore.NewWeighted(1)}
+	a := &soapAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections), loading: semaphore.NewWeighted(1)}
 	// A remote WSDL is read at the first call: its service may be down now.
 	if strings.Contains(c.WSDL, "://") {
 		return a, nil
@@ -96,7 +96,7 @@ func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	if err != nil {
 		return nil, Outage(err)
 	}
-	out, payload, err := wire.WritePayload(&request.Body, c.version)
+	out, payload, err := soapmap.WritePayload(&request.Body, c.version)
 	if err != nil {
 		return nil, Unfitf("%w", err)
 	}
@@ -108,7 +108,7 @@ func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, er
 		out.Action = operation.Action
 	}
 	out.Action = cmp.Or(a.config.Action, out.Action)
-	answer, err := c.endpoint.Post(ctx, out, wire.CallHeader(request.Key, request.Trace))
+	answer, err := c.endpoint.Post(ctx, out, soapmap.CallHeader(request.Key, request.Trace))
 	return readSOAPAnswer(answer, err, operation).conclude()
 }
 
@@ -135,7 +135,7 @@ func readSOAPAnswer(answer *soap.Answer, err error, operation *wsdl.Operation) *
 		e.content, e.problem = unusableContent, fmt.Errorf("HTTP %d with an envelope that is encrypted by WS-Security", answer.Status)
 		return e
 	}
-	e.content, e.body = responseContent, wire.ReadBody(env)
+	e.content, e.body = responseContent, soapmap.ReadBody(env)
 	e.body.Action = ""
 	if f := env.Fault; f != nil {
 		e.content = kindOfFault(f, operation)

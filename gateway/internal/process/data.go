@@ -1,0 +1,119 @@
+package process
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"html"
+	"regexp"
+	"slices"
+	"unicode/utf8"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/process/expr"
+	"wsrgate/gateway/internal/soapmap"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+)
+
+const xmlType = "text/xml"
+
+// keep puts a body in a variable, if one is named: as elements if it is XML, and otherwise as a string.
+func (t *thread) keep(variable string, b message.Body) error {
+	if variable == "" {
+		return nil
+	}
+	var v expr.Value
+	payload, err := soapmap.AsXML(&b)
+	switch mediaType := soap.MediaType(b.ContentType); {
+	case b.BodyType == message.None:
+	case err == nil:
+		v, err = expr.XML(payload.Content)
+	case b.BodyType == message.Text && !mediaType.IsXML():
+		v, err = expr.Text(string(b.Data)), nil
+	case b.BodyType == message.Bytes && !mediaType.IsXML():
+		var text []byte
+		if text, err = soap.ToUTF8(b.Data, mediaType.Param("charset")); err == nil && !utf8.Valid(text) {
+			err = errors.New("the body is neither XML nor text")
+		}
+		v = expr.Text(string(text))
+	}
+	if t.assign(variable, v); len(b.Attachments) > 0 {
+		p := parcel{payload: v.AppendXML(nil)}
+		for _, a := range b.Attachments {
+			p.attachments = append(p.attachments, soap.Attachment(a))
+		}
+		t.parcels = append(t.parcels, p)
+	}
+	return err
+}
+
+// body returns an expression's value as a payload, with its attachments.
+func (t *thread) body(e *config.Expression) (message.Body, error) {
+	v, err := e.Eval(t.variables)
+	if err != nil {
+		return message.Body{}, err
+	}
+	if !v.IsXML() {
+		return message.Body{BodyType: message.Text, ContentType: "text/plain", Data: []byte(v.String())}, nil
+	}
+	b := message.Body{BodyType: message.Text, ContentType: xmlType, Data: v.AppendXML(nil)}
+	if b.Data == nil {
+		return message.Body{}, nil
+	}
+	b.Attachments, err = t.attachmentsOf(b.Data)
+	return b, err
+}
+
+// A parcel is a payload that came with attachments.
+type parcel struct {
+	payload     []byte
+	attachments []soap.Attachment
+}
+
+// contentID finds MTOM's references, and those of SOAP with Attachments, which may be any text or attribute.
+var contentID = regexp.MustCompile(`(?i)cid:[^\s<"']+`)
+
+// attachmentsOf returns all that came with a payload that is passed on whole, and for any other those that it refers to.
+func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err error) {
+	if len(t.parcels) == 0 {
+		return nil, nil
+	}
+	for _, p := range slices.Backward(t.parcels) {
+		if bytes.Equal(p.payload, payload) {
+			for _, a := range p.attachments {
+				list = append(list, message.Attachment(a))
+			}
+			return list, nil
+		}
+	}
+	listed := map[string][]byte{}
+	for _, href := range contentID.FindAll(payload, -1) {
+		for _, p := range t.parcels {
+			a := soap.Find(p.attachments, html.UnescapeString(string(href)))
+			if a == nil {
+				continue
+			}
+			if data, isListed := listed[a.ContentID]; !isListed {
+				list, listed[a.ContentID] = append(list, message.Attachment(*a)), a.Data
+			} else if !bytes.Equal(data, a.Data) {
+				return nil, fmt.Errorf("two different attachments have the id %.100q", a.ContentID)
+			}
+		}
+	}
+	return list, nil
+}
+
+// detailOf returns what a user-defined exception says, and the names that a catch can know it by.
+// One that is not a SOAP fault is its own detail.
+func detailOf(exception message.Body) (message.Body, []xml.Name) {
+	if fault, _ := soap.ParseFault(exception.Data); fault != nil {
+		if exception.Data = fault.DetailXML; exception.Data == nil {
+			exception.BodyType = message.None
+		}
+		return exception, fault.Detail
+	}
+	payload, _ := soapmap.AsXML(&exception)
+	return exception, []xml.Name{payload.Root}
+}

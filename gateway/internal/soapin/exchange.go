@@ -1,0 +1,156 @@
+package soapin
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf8"
+
+	"wsrgate/gateway/internal/dispatch"
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/soapmap"
+	"wsrgate/gateway/service"
+	"wsrgate/soap"
+	"wsrgate/store"
+	"wsrgate/store/codec"
+	"wsrgate/store/message"
+	"wsrgate/wsr"
+)
+
+const (
+	// maxMemory bounds how long an answer is kept for duplicates, whatever their ExpiryTime.
+	maxMemory = 14 * 24 * time.Hour
+	// closingPoll is how often a caller checks, while the gateway is closing, whether its request is still being worked on.
+	closingPoll = 200 * time.Millisecond
+)
+
+// An exchange is one caller's wait for its answer.
+type exchange struct {
+	*Receiver
+	ctx    context.Context // ends at the timeout, or when the caller hangs up
+	call   *httpserver.Call
+	caller store.Caller
+	// action is the response's wsa:Action, if the service's WSDL gives one.
+	action string
+	// pending is set once the wait has ended with no answer.
+	pending bool
+	// inSequence is set for a WS-RM request.
+	inSequence bool
+}
+
+// Origin implements Caller. All copies of a reliable message share one answer.
+func (e *exchange) Origin(request *wsr.Request) store.Caller {
+	e.caller = store.Caller{Note: rand.Text(), Once: request == nil}
+	e.caller.Until, _ = e.ctx.Deadline()
+	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
+		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
+		memory := wsr.Memory
+		if e.inSequence = request.Protocol.IsRM(); !e.inSequence {
+			memory = min(time.Until(request.Expiry), maxMemory)
+		}
+		e.caller.Until = time.Now().Add(memory + wsr.Margin)
+	}
+	return e.caller
+}
+
+// Answer implements Caller.
+func (e *exchange) Answer(placed store.Placed) (*Answer, error) {
+	// CXF resends while its first copy still waits, and fails the call if both get the response.
+	if e.inSequence {
+		if _, taken := e.awaited.LoadOrStore(e.caller.Note, true); taken {
+			return &Answer{Status: http.StatusAccepted, Pending: true}, nil
+		}
+		defer e.awaited.Delete(e.caller.Note)
+	}
+	response, err := e.await(placed)
+	if err != nil {
+		return nil, err
+	}
+	v, body, status := e.call.Version, response.Body, http.StatusOK
+	if response.Outcome == service.Empty && body.ContentType == "" {
+		status = http.StatusAccepted
+	} else if response.Outcome == service.UserFault {
+		body, status = asFault(body, v)
+	}
+	out, _, err := soapmap.WritePayload(&body, v)
+	if err != nil { // what a SOAP Body cannot hold goes beside an empty one
+		out.Body, out.XOP = nil, false
+		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
+	}
+	return &Answer{Message: *out, Status: status, Action: e.action, Pending: e.pending}, nil
+}
+
+// await returns the service's answer, or a fault that says what became of the request.
+func (e *exchange) await(placed store.Placed) (*service.Response, error) {
+	if e.caller.Note == "" {
+		return nil, soap.Clientf("this copy of the message cannot be read, and an earlier one was delivered")
+	}
+	soon, cancel := context.WithCancel(e.ctx)
+	defer cancel()
+	defer context.AfterFunc(e.closing, func() {
+		e.awaitIdle(soon, placed)
+		cancel()
+	})()
+	note, err := e.store.AwaitNote(soon, store.NoteAnswer, e.caller.Note)
+	if err != nil && e.caller.Once {
+		if withdrawn, _ := e.store.Withdraw(e.config.Reception(), placed.Position, "withdrawn: its caller could wait no longer"); withdrawn {
+			return e.unanswered("the request was withdrawn before the service got it, and can safely be sent again"), nil
+		}
+	}
+	if err != nil {
+		note, err = e.store.AwaitNote(soon, store.NoteAnswer, e.caller.Note) // it looks once more, though the wait has ended
+	}
+	switch {
+	case err == nil:
+		response := &service.Response{}
+		return response, codec.Decode(note, response)
+	case e.caller.Once:
+		return e.unanswered("the request " + placed.ID + " has been started, and its outcome is unknown"), nil
+	}
+	return e.unanswered("the request is stored and will be carried out; send the same message again for its answer"), nil
+}
+
+// awaitIdle is for a gateway that is closing. It returns once no call for the request is under way, since none will begin here.
+func (e *exchange) awaitIdle(ctx context.Context, placed store.Placed) {
+	ctx, cancel := context.WithTimeout(ctx, dispatch.DrainTime+time.Second) // another node may be making the call
+	defer cancel()
+	for tick := time.Tick(closingPoll); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		if leased, _ := e.store.IsLeased(e.config.Reception(), placed.Position); !leased {
+			return
+		}
+	}
+}
+
+func (e *exchange) unanswered(fate string) *service.Response {
+	e.pending = true
+	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
+	if e.ctx.Err() == nil {
+		cause = "the gateway is stopping"
+	}
+	return &service.Response{Outcome: service.UserFault, Body: service.FaultBody(soap.Serverf("%s; %s", cause, fate))}
+}
+
+// asFault returns an exception as a Fault in the caller's version, with its HTTP status. One that is so already is left alone.
+func asFault(b message.Body, v soap.Version) (message.Body, int) {
+	fault, version := soap.ParseFault(b.Data)
+	if fault != nil && version == v {
+		return b, fault.Status(v)
+	}
+	if fault == nil {
+		fault = soap.Serverf("the service refused the request")
+		if payload, err := soapmap.AsXML(&b); err == nil {
+			fault.DetailXML = payload.Content
+		} else if utf8.Valid(b.Data) {
+			fault.Reason = string(b.Data)
+		}
+	}
+	b.BodyType, b.ContentType, b.Data = message.Text, "", fault.XML(v)
+	return b, fault.Status(v)
+}

@@ -1,0 +1,99 @@
+package soapin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"go.uber.org/zap"
+
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/soapmap"
+	"wsrgate/gateway/service"
+	"wsrgate/soap"
+	"wsrgate/store/message"
+	"wsrgate/wsdl"
+)
+
+// This file is the synchronous reception, at which a service's own clients call the gateway in the service's place.
+// Each call goes through the standard reception queue and its answer comes back through
+// the store, so the node that holds the exchange need not be the one that calls the service.
+
+// withService gives a handler the service that the path names, and no more time than its timeout.
+func (r *Receiver) withService(handle func(context.Context, *httpserver.Call, service.Adapter) error) func(*httpserver.Call) error {
+	return func(c *httpserver.Call) error {
+		adapter := r.dispatcher.Adapter(c.Name)
+		if adapter == nil || r.config.Services[c.Name] == nil {
+			return httpserver.Errorf(http.StatusNotFound, "there is no service %.100q", c.Name)
+		}
+		ctx, cancel := context.WithTimeout(c.R.Context(), r.timeout(c.Name))
+		defer cancel()
+		return handle(ctx, c, adapter)
+	}
+}
+
+func (r *Receiver) timeout(name string) time.Duration { return r.config.Services[name].Timeout.Std() }
+
+func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapter service.Adapter) error {
+	env, err := c.Envelope()
+	if err != nil {
+		return err
+	}
+	m, unreadable := soapmap.Read(env)
+	in := Intake{Destination: r.config.Reception(), Service: c.Name, Read: func() (*message.Message, error) { return m, unreadable }}
+	oneWay := !adapter.Synchronous()
+	if unreadable == nil {
+		m.Properties = m.Properties.With(message.PropServiceName, message.String(c.Name))
+		if described, ok := adapter.(service.Described); ok && env.Root != nil {
+			oneWay = described.OneWay(ctx, &service.Request{Message: m}, env.Root.Name())
+		}
+	}
+	if !oneWay {
+		in.Caller = &exchange{Receiver: r, ctx: ctx, call: c, action: responseAction(ctx, c, adapter, env)}
+	}
+	return r.Take(c, env, in)
+}
+
+// responseAction returns the action that a client generated from the service's WSDL expects, if the call is addressed.
+func responseAction(ctx context.Context, c *httpserver.Call, adapter service.Adapter, env *soap.Envelope) string {
+	described, ok := adapter.(service.Described)
+	if !ok || c.Addressing == nil || env.Root == nil {
+		return ""
+	}
+	description, _ := described.Description(ctx) // the call reports it
+	for i := 0; description != nil && i < len(description.Ports); i++ {
+		if operation := description.Ports[i].OperationFor(env.Root.Name(), c.Addressing.Action); operation != nil {
+			return operation.ResponseAction
+		}
+	}
+	return ""
+}
+
+func (r *Receiver) getServiceWSDL(ctx context.Context, c *httpserver.Call, adapter service.Adapter) error {
+	address := c.BaseURL() + "/services/" + url.PathEscape(c.Name)
+	var description *wsdl.Description
+	if described, ok := adapter.(service.Described); ok {
+		var err error
+		if description, err = described.Description(ctx); err != nil {
+			r.log.Warn("a service's WSDL was asked for, and could not be read", zap.String("service", c.Name), zap.Error(err))
+			return httpserver.Errorf(http.StatusServiceUnavailable, "the service's WSDL cannot be read just now; the gateway's log has the cause")
+		}
+	}
+	switch {
+	case description == nil:
+		return httpserver.Errorf(http.StatusNotFound, "the service %s has no wsdl in the gateway's configuration; it takes any SOAP request by POST at %s", c.Name, address)
+	case !wsdl.Requested(c.R.URL.RawQuery):
+		return httpserver.Errorf(http.StatusBadRequest, "this address takes SOAP by POST; its WSDL is at %s?wsdl", address)
+	}
+	document, err := description.Rewrite(address, c.R.URL.RawQuery)
+	if errors.Is(err, wsdl.ErrNoDocument) {
+		return &httpserver.Error{Status: http.StatusNotFound, Err: err}
+	} else if err != nil {
+		return err
+	}
+	c.W.Header().Set("Content-Type", wsdl.ContentType)
+	_, err = c.W.Write(document)
+	return err
+}

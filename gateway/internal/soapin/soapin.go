@@ -1,0 +1,77 @@
+// Package soapin is the SOAP way in: the queue transfer application, the queue
+// operations and the synchronous reception, by WS-Reliability, WS-ReliableMessaging or neither.
+//
+// It translates between envelopes and the broker. Nothing is answered, called
+// back or polled until the store has made it durable. When the store fails, a
+// reliable sender is told to try again, and any other gets a fault.
+package soapin
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/broker"
+	"wsrgate/gateway/internal/dispatch"
+	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/store"
+)
+
+// A Receiver serves the SOAP endpoints of one configuration.
+type Receiver struct {
+	*Exchanges
+	// replaced ends long polls when the configuration is replaced or the gateway stops.
+	replaced   context.Context
+	config     *config.Config
+	broker     *broker.Broker
+	store      *store.Store
+	dispatcher *dispatch.Dispatcher
+}
+
+// New returns the Receiver of a configuration, whose settings for callbacks apply from now on.
+func New(replaced context.Context, c *config.Config, b *broker.Broker, s *store.Store, d *dispatch.Dispatcher, e *Exchanges) *Receiver {
+	e.callbacks.configure(c)
+	return &Receiver{Exchanges: e, replaced: replaced, config: c, broker: b, store: s, dispatcher: d}
+}
+
+// Exchanges is what is known of the exchanges under way. It outlives a reload, as they do.
+type Exchanges struct {
+	// closing ends when the gateway stops.
+	closing   context.Context
+	log       *zap.Logger
+	callbacks *callbacks
+	// awaited has the callers for whose answer a WS-RM exchange is waiting.
+	awaited sync.Map
+}
+
+// NewExchanges returns the Exchanges of a gateway, which must be closed after its last request.
+func NewExchanges(closing context.Context, log *zap.Logger) *Exchanges {
+	return &Exchanges{closing: closing, log: log, callbacks: newCallbacks(log)}
+}
+
+// Close drops the callbacks that have not been made. A resend draws a new one.
+func (e *Exchanges) Close() { e.callbacks.close() }
+
+// Routes returns every SOAP endpoint with its WSDL.
+func (r *Receiver) Routes() []httpserver.Route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []httpserver.Route{
+		// Cosminexus senders address the queue transfer application under a context root.
+		{Method: post, Path: "/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: r.postToQueue},
+		{Method: post, Path: "/:root/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: r.postToQueue},
+		{Method: get, Path: "/services/HRMReceiver/:name", Access: httpserver.QueueSender, Handle: r.getReceiverWSDL},
+		{Method: get, Path: "/:root/services/HRMReceiver/:name", Access: httpserver.QueueSender, Handle: r.getReceiverWSDL},
+		// The secret in the path is the credential.
+		{Method: post, Path: "/services/Acks/:name", Access: httpserver.Anyone, SOAP: true, Handle: r.postAcks},
+
+		{Method: post, Path: "/services/Queues", Access: httpserver.AnyUser, SOAP: true, Handle: r.postOperation},
+		{Method: get, Path: "/services/Queues", Access: httpserver.AnyUser, Handle: r.getQueuesWSDL},
+
+		{Method: post, Path: "/services/:name", Access: httpserver.ServiceSender, SOAP: true, Handle: r.withService(r.postToService)},
+		{Method: get, Path: "/services/:name", Access: httpserver.ServiceSender, Handle: r.withService(r.getServiceWSDL)},
+		{Method: get, Path: "/services", Access: httpserver.AnyUser, Handle: r.getIndex},
+	}
+}

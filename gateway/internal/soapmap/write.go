@@ -1,0 +1,148 @@
+package soapmap
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"wsrgate/soap"
+	"wsrgate/store/message"
+	"wsrgate/wsdl"
+	"wsrgate/wsr"
+)
+
+// Write returns the envelope that carries a whole message to a queue. The body
+// goes in the SOAP Body if that can carry it unchanged and attach is false, and otherwise as the first attachment.
+func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
+	out := envelopeFor(&m.Body, v)
+	header := append(out.Header, `<m:Message xmlns:m="`+Namespace+`" verbatim="true"`...)
+	out.Header = append(appendHeader(header, m), "</m:Message>"...)
+
+	data, contentType := m.Data, m.ContentType
+	switch m.BodyType {
+	case message.None:
+		return out
+	case message.Map, message.Stream:
+		data, contentType = AppendEntries(nil, &m.Body), ""
+		fallthrough
+	case message.Text:
+		xml, err := soap.ParseFragment(data)
+		if err == nil && !attach && !isReserved(xml.Root.Space) && len(xml.Content) == len(data) && soap.CheckReferences(xml.References, out.Attachments) == nil {
+			out.Body, out.XOP = data, len(xml.References) > 0
+			return out
+		}
+		if contentType = soap.MediaType(contentType).Type(); contentType == "" && err == nil {
+			contentType = "text/xml"
+		}
+		contentType = cmp.Or(contentType, "text/plain") + "; charset=utf-8"
+	}
+	out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: contentType, Data: data}}, out.Attachments...)
+	return out
+}
+
+// isReserved reports whether a receiver would act on a Body in this namespace, and not store it.
+func isReserved(space string) bool {
+	return space == wsr.RM11.Namespace() || space == wsr.RM10.Namespace() || space == wsdl.ReceiverNamespace
+}
+
+// envelopeFor returns an envelope with all that goes along with a body, and no payload yet.
+func envelopeFor(b *message.Body, v soap.Version) *soap.Message {
+	out := &soap.Message{Version: v, Action: b.Action}
+	for _, block := range b.Blocks {
+		out.Header = append(out.Header, soap.Retarget(block, v)...)
+	}
+	for _, a := range b.Attachments {
+		out.Attachments = append(out.Attachments, soap.Attachment(a))
+	}
+	return out
+}
+
+// WritePayload returns the envelope that gives a body to an ordinary SOAP
+// program, which knows nothing of JMS. It fails if the body is not XML.
+func WritePayload(b *message.Body, v soap.Version) (*soap.Message, soap.Fragment, error) {
+	out := envelopeFor(b, v)
+	xml, err := AsXML(b)
+	if err == nil {
+		err = soap.CheckReferences(xml.References, out.Attachments)
+	}
+	out.Body, out.XOP = xml.Content, len(xml.References) > 0
+	return out, xml, err
+}
+
+// AsXML returns a body as XML in UTF-8. That of a body of none is empty.
+func AsXML(b *message.Body) (xml soap.Fragment, err error) {
+	data := b.Data
+	switch b.BodyType {
+	case message.None:
+		return xml, nil
+	case message.Object:
+		return xml, errors.New("an object body is not XML")
+	case message.Map, message.Stream:
+		data = AppendEntries(nil, b)
+	case message.Bytes:
+		data, err = soap.ToUTF8(data, soap.MediaType(b.ContentType).Param("charset"))
+	}
+	if err == nil {
+		xml, err = soap.ParseFragment(data)
+	}
+	if err != nil {
+		return xml, fmt.Errorf("the %s body is not well-formed XML: %w", b.BodyType, err)
+	}
+	return xml, nil
+}
+
+// appendHeader appends the attributes of a Message block, ends its start tag,
+// and appends its properties. The prefix m must be bound to Namespace.
+func appendHeader(b []byte, h *message.Message) []byte {
+	for _, attr := range [...][2]string{
+		{"bodyType", h.BodyType.String()}, {"contentType", h.ContentType},
+		{"id", h.ID}, {"correlationId", h.CorrelationID}, {"replyTo", h.ReplyTo}, {"type", h.Type},
+		{"priority", strconv.Itoa(int(h.Priority))}, {"deliveryMode", h.DeliveryMode()},
+		{"timestamp", formatTime(h.Timestamp)}, {"expiration", formatTime(h.Expiration)}, {"orderKey", h.OrderKey},
+	} {
+		b = soap.AppendAttr(b, attr[0], attr[1])
+	}
+	if h.Hops > 0 {
+		b = soap.AppendAttr(b, "hops", strconv.Itoa(h.Hops))
+	}
+	return appendFields(append(b, '>'), "m:Property", h.Properties)
+}
+
+func formatTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return strconv.FormatInt(t.UnixMilli(), 10)
+}
+
+func listName(t message.BodyType) string {
+	if t == message.Map {
+		return "Map"
+	}
+	return "Stream"
+}
+
+// AppendEntries appends a map or stream body as an element that stands alone.
+func AppendEntries(b []byte, body *message.Body) []byte {
+	b = fmt.Appendf(b, `<m:%s xmlns:m="%s">`, listName(body.BodyType), Namespace)
+	return fmt.Appendf(appendFields(b, "m:Entry", body.Entries), "</m:%s>", listName(body.BodyType))
+}
+
+func appendFields(b []byte, element string, fields message.Fields) []byte {
+	for _, f := range fields {
+		b = soap.AppendAttr(append(append(b, '<'), element...), "name", f.Name)
+		if kind := f.Value.Kind(); kind != message.KindString {
+			b = soap.AppendAttr(b, "type", kind.String())
+		}
+		if text := f.Value.String(); soap.CanHold(text) {
+			b = soap.Escape(append(b, '>'), text)
+		} else {
+			b = base64.StdEncoding.AppendEncode(append(b, ` encoding="base64">`...), []byte(text))
+		}
+		b = append(append(append(b, "</"...), element...), '>')
+	}
+	return b
+}
