@@ -31,7 +31,7 @@ func (b *bench) bare() (in inlet, err error) {
 	if err = errors.Join(errAddr, err); err != nil {
 		return in, err
 	}
-	c, err := b.command("go run ./conformance/bench", self, "-bare", addr)
+	c, err := b.command("go run -C conformance/bench .", self, "-bare", addr)
 	if err != nil {
 		return in, err
 	}

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,11 +21,11 @@ var classPath = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", "wsrgate/conformance/bench").Output()
+	checkout, err := rig.Checkout()
 	if err != nil {
 		return "", fmt.Errorf("find the Java sources: %w", err)
 	}
-	project := filepath.Join(strings.TrimSpace(string(dir)), "testdata", "java")
+	project := filepath.Join(checkout, "conformance", "bench", "testdata", "java")
 	if out, err := exec.Command(mvn, "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("mvn: %w\n%s", err, out)
 	}

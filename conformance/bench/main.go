@@ -1,10 +1,13 @@
 // Command bench measures the real binary on loopback. Each figure is checked:
 // only real Acks count, and the queue must hold exactly what was acknowledged.
 //
-//	go run ./conformance/bench [-seconds 3] [-rounds 3] [BENCHMARK ...]
+//	go run -C conformance/bench . [-seconds 3] [-rounds 3] [BENCHMARK ...]
 //
 // With no name it runs the benchmarks that need only PostgreSQL. The name peers runs those beside other products,
-// scale that of a large backlog, and wide one for each remaining feature.
+// scale that of a large backlog, and wide one for each remaining feature. If a benchmark fails, the others
+// still run, and the command exits with 1.
+//
+// It is a module of its own, so that the other products' clients stay out of wsrgate's go.mod.
 package main
 
 import (

@@ -31,7 +31,7 @@ var adjusted = strings.NewReplacer(
 		(while sleep 0.1; do echo '<a/>' | wsrgate send out - --server http://127.0.0.1:9091 || true; done) &
 		wsrgate conformance --listen 127.0.0.1:9090 `,
 	// These would take minutes at their full size.
-	"go run ./conformance/bench", "go run ./conformance/bench -seconds 0.1 -rounds 1 -backlog 1000",
+	"go run -C conformance/bench .", "go run -C conformance/bench . -seconds 0.1 -rounds 1 -backlog 1000",
 )
 
 // runElsewhere are the pages whose commands another test runs.
