@@ -46,7 +46,8 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 		return root, nil, Clientf("the multipart Content-Type names no boundary")
 	}
 	reader := multipart.NewReader(io.MultiReader(bytes.NewReader(body), strings.NewReader("\r\n"), cutOff{}), boundary)
-	unread := body
+	// The parts share one buffer. Decoding never makes a part longer, so the buffer is allocated once.
+	decoded := bytes.NewBuffer(make([]byte, 0, len(body)+bytes.MinRead))
 	for {
 		part, err := reader.NextRawPart()
 		if errors.Is(err, io.EOF) {
@@ -57,7 +58,7 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 		}
 		var a Attachment
 		if err == nil {
-			a, err = readPart(part, &unread)
+			a, err = readPart(part, decoded)
 		}
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			err = fmt.Errorf("the body ends before the closing boundary --%s--", boundary)
@@ -76,7 +77,8 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 	return root, slices.Delete(rest, i, i+1), nil
 }
 
-func readPart(part *multipart.Part, unread *[]byte) (a Attachment, err error) {
+// readPart reads a part's headers, and appends its content to decoded. The attachment's Data points there.
+func readPart(part *multipart.Part, decoded *bytes.Buffer) (a Attachment, err error) {
 	content := io.Reader(part)
 	for _, name := range slices.Sorted(maps.Keys(part.Header)) {
 		switch value := part.Header.Get(name); name {
@@ -101,41 +103,11 @@ func readPart(part *multipart.Part, unread *[]byte) (a Attachment, err error) {
 			}
 		}
 	}
-	if content == part {
-		a.Data, err = readInPlace(part, unread)
-	} else {
-		a.Data, err = io.ReadAll(content)
-	}
+	start := decoded.Len()
+	_, err = decoded.ReadFrom(content)
+	a.Data = slices.Clip(decoded.Bytes()[start:])
 	return a, err
 }
-
-// readInPlace returns what r yields, as a slice of unread and not a copy. The
-// library does not say where a part lies, so it looks for the part's first
-// bytes and compares the rest. If that was a false start, it copies after all.
-func readInPlace(r io.Reader, unread *[]byte) ([]byte, error) {
-	var piece bytes.Buffer
-	found, size := *unread, 0
-	for {
-		piece.Reset()
-		n, err := piece.ReadFrom(io.LimitReader(r, inPlaceStep))
-		if err != nil || size == 0 && n < inPlaceStep {
-			return slices.Clip(piece.Bytes()), err
-		}
-		if size == 0 {
-			found = found[max(0, bytes.Index(found, piece.Bytes())):]
-		}
-		if !bytes.HasPrefix(found[size:], piece.Bytes()) {
-			return io.ReadAll(io.MultiReader(bytes.NewReader(found[:size]), &piece, r))
-		}
-		if size += int(n); n < inPlaceStep {
-			*unread = found[size:]
-			return found[:size:size], nil
-		}
-	}
-}
-
-// inPlaceStep is how much is compared at a time. A smaller part is copied.
-const inPlaceStep = 64 << 10
 
 // CheckPartHeader refuses what cannot be one of an Attachment's Headers.
 func CheckPartHeader(line string) error {

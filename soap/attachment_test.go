@@ -99,16 +99,17 @@ func TestAttachmentsSurviveEncoding(t *testing.T) {
 	})
 }
 
-func TestALargeAttachmentIsNotCopiedUnlessItsPlaceIsInDoubt(t *testing.T) {
+func TestLargeAttachmentsAreReadWhole(t *testing.T) {
 	data := strings.Repeat("0123456\n", 1<<15)
-	for preamble, inPlace := range map[string]bool{"": true, data[:100_000] + "\r\n": false} {
+	for _, preamble := range []string{"", data[:100_000] + "\r\n"} {
 		body := []byte(preamble + parts(rootPart, "\r\n"+data, "\r\n"+data+"!"))
 		env, err := soap.Decode(typed(related), body)
 		if err != nil || string(env.Attachments[0].Data) != data || string(env.Attachments[1].Data) != data+"!" {
 			t.Fatalf("the attachments differ: %v", err)
 		}
-		if clear(body); (env.Attachments[1].Data[0] == 0) != inPlace {
-			t.Errorf("in place should be %v", inPlace)
+		clear(body)
+		if string(env.Attachments[1].Data) != data+"!" {
+			t.Error("an attachment points into the body that it was read from")
 		}
 	}
 }
