@@ -35,6 +35,7 @@ func Parse(doc []byte) (*Envelope, error) { return parse(doc, V11) }
 func parse(doc []byte, guess Version) (*Envelope, error) {
 	env, s := &Envelope{Version: guess}, newScanner(doc)
 	defer s.recycle()
+	s.inEnvelope = true
 	if !s.root() {
 		return env, s.failure()
 	}
@@ -78,7 +79,7 @@ func (env *Envelope) readHeader(s *scanner) {
 	for s.nextTag("directly in the Header") == tokenStart {
 		block := s.tree(MaxDepth)
 		env.Headers = append(env.Headers, block)
-		size += perBlock + len(block.raw)
+		size += perBlock + len(block.raw())
 		s.checkGrowth(size)
 	}
 }
@@ -91,7 +92,7 @@ func (env *Envelope) readBody(s *scanner) {
 		switch {
 		case env.Root != nil:
 			s.skip()
-		case child.is(env.Version.Namespace(), "Fault"):
+		case child.Is(env.Version.Namespace(), "Fault"):
 			env.Root = s.tree(4)
 			env.Fault = readFault(env.Root, env.Version)
 		default:
@@ -100,7 +101,7 @@ func (env *Envelope) readBody(s *scanner) {
 		if s.err != nil {
 			return
 		}
-		child.raw = s.doc[start:s.end]
+		child.end = s.end
 		env.Payload = child.appendXML(append(env.Payload, s.doc[copied:start]...), inherited)
 		copied = s.end
 		s.checkGrowth(len(env.Payload))
@@ -131,7 +132,7 @@ func (s *scanner) checkGrowth(size int) {
 // Header returns the first header block with this name, or nil.
 func (env *Envelope) Header(space, local string) *Element {
 	for _, h := range env.Headers {
-		if h.is(space, local) {
+		if h.Is(space, local) {
 			return h
 		}
 	}
@@ -159,7 +160,7 @@ func Retarget(block []byte, v Version) []byte {
 	if err != nil || !MustUnderstand(e, other) || findAttr(e.attrs, v.Namespace(), "mustUnderstand") != nil {
 		return block
 	}
-	return e.withAttr(e.raw, v.Namespace(), "mustUnderstand", "1")
+	return e.withAttr(e.raw(), v.Namespace(), "mustUnderstand", "1")
 }
 
 // Build returns an envelope. Header and body are XML, and may use the prefix "soap" for the envelope's namespace.

@@ -116,3 +116,24 @@ func readFault(e *Element, v Version) *Fault {
 	}
 	return f
 }
+
+// ParseFault reads a payload that is a Fault element, with its DetailXML, so that it can be written in either version.
+// It returns nil for any other payload.
+func ParseFault(payload []byte) (*Fault, Version) {
+	e, _ := ParseElement(payload)
+	for _, v := range [...]Version{V11, V12} {
+		if !e.Is(v.Namespace(), "Fault") {
+			continue
+		}
+		fault := readFault(e, v)
+		for c := range e.Children() {
+			if local := string(c.local); local == "detail" || local == "Detail" {
+				for entry := range c.Children() {
+					fault.DetailXML = append(fault.DetailXML, entry.XML()...)
+				}
+			}
+		}
+		return fault, v
+	}
+	return nil, V11
+}

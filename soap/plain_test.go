@@ -26,7 +26,7 @@ func mutate(doc string, random *rand.Rand) string {
 func checkSkippingAgrees(t *testing.T, doc string) (wellFormed bool) {
 	t.Helper()
 	_, skipped := soap.ParseFragment([]byte(doc))
-	_, read := soap.ParseNodes([]byte(strings.TrimPrefix(doc, "\uFEFF")))
+	_, read := soap.ParseElements([]byte(strings.TrimPrefix(doc, "\uFEFF")))
 	if fmt.Sprint(skipped) != fmt.Sprint(read) && !strings.Contains(fmt.Sprint(skipped), "nested deeper") {
 		t.Fatalf("%q\n  skipped: %v\n  read: %v", doc, skipped, read)
 	}

@@ -46,9 +46,11 @@ type scanner struct {
 	declared   int // namespace declarations so far
 	byDefault  *binding
 	sorted     []*attribute
-	treeSize   int
-	elements   []Element
 	references []string // the href of each xop:Include
+
+	treeSize, maxTreeSize int       // how many Elements have been made, and may be
+	elements              []Element // room for the next few
+	inEnvelope            bool      // the payload is skipped, and does not count towards treeSize
 }
 
 type openTag struct {
@@ -73,7 +75,7 @@ func (s *scanner) recycle() {
 
 func newScanner(doc []byte) *scanner {
 	s := scanners.Get().(*scanner)
-	s.doc = doc
+	s.doc, s.maxTreeSize = doc, MaxTreeSize
 	s.nextAmp, s.nextCDEnd = s.find(0, "&"), s.find(0, "]]>")
 	if i := firstNonChar(doc); i >= 0 {
 		if r, size := utf8.DecodeRune(doc[i:]); r == utf8.RuneError && size == 1 {

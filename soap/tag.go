@@ -32,6 +32,10 @@ type attribute struct {
 	start int
 }
 
+func (a *attribute) isDeclaration() bool {
+	return string(a.prefix) == "xmlns" || a.prefix == nil && string(a.local) == "xmlns"
+}
+
 // A binding is one namespace declaration. Those in scope form a list, innermost first.
 type binding struct {
 	prefix, uri []byte
@@ -121,7 +125,7 @@ func (s *scanner) attributes(b []byte, i int) {
 		if lt := bytes.IndexByte(a.value, '<'); lt >= 0 {
 			s.fail(open+1+lt, `"<" must be written "&lt;" in an attribute, or a closing quote is missing`)
 		}
-		if s.err == nil && (string(a.prefix) == "xmlns" || a.prefix == nil && string(a.local) == "xmlns") {
+		if s.err == nil && a.isDeclaration() {
 			s.declare(a, b[start:i])
 		}
 	}

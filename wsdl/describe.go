@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beevik/etree"
-
 	"wsrgate/soap"
 )
 
@@ -21,36 +19,36 @@ type symbol struct {
 // A describer follows names from ports down to parts. It keeps the first
 // error and goes on with nil elements, which have no children or attributes.
 type describer struct {
-	symbols   map[symbol]*etree.Element
-	documents map[*etree.Element]*document // by root
-	bindings  map[*etree.Element]Port
+	symbols   map[symbol]*soap.Element
+	documents map[*soap.Element]*document // by root
+	bindings  map[*soap.Element]Port
 	err       error
 }
 
 func describe(documents []*document) ([]Port, error) {
 	d := describer{
-		symbols:   map[symbol]*etree.Element{},
-		documents: map[*etree.Element]*document{},
-		bindings:  map[*etree.Element]Port{},
+		symbols:   map[symbol]*soap.Element{},
+		documents: map[*soap.Element]*document{},
+		bindings:  map[*soap.Element]Port{},
 	}
-	var services, bindings []*etree.Element
+	var services, bindings []*soap.Element
 	for _, doc := range documents {
-		root := doc.tree.Root()
+		root := doc.root
 		d.documents[root] = doc
 		space := attr(root, "targetNamespace")
-		for _, e := range children(root, nsWSDL, "message", "portType", "binding") {
-			key := symbol{e.Tag, xml.Name{Space: space, Local: attr(e, "name")}}
+		for _, e := range root.ChildrenNamed(nsWSDL, "message", "portType", "binding") {
+			key := symbol{e.Name().Local, xml.Name{Space: space, Local: attr(e, "name")}}
 			d.symbols[key] = cmp.Or(d.symbols[key], e)
 		}
-		services = append(services, children(root, nsWSDL, "service")...)
-		bindings = append(bindings, children(root, nsWSDL, "binding")...)
+		services = append(services, root.ChildrenNamed(nsWSDL, "service")...)
+		bindings = append(bindings, root.ChildrenNamed(nsWSDL, "binding")...)
 	}
 	var ports []Port
 	for _, service := range services {
-		for _, e := range children(service, nsWSDL, "port") {
+		for _, e := range service.ChildrenNamed(nsWSDL, "port") {
 			if port, ok := d.binding(d.definition("binding", e, "binding")); ok {
 				port.Service, port.Name = attr(service, "name"), attr(e, "name")
-				port.Address = attr(cmp.Or(child(e, nsSOAP11, "address"), child(e, nsSOAP12, "address")), "location")
+				port.Address = attr(cmp.Or(e.Child(nsSOAP11, "address"), e.Child(nsSOAP12, "address")), "location")
 				ports = append(ports, port)
 			}
 		}
@@ -68,27 +66,32 @@ func describe(documents []*document) ([]Port, error) {
 	return ports, d.err
 }
 
-func (d *describer) fail(e *etree.Element, format string, args ...any) {
+func (d *describer) fail(e *soap.Element, format string, args ...any) {
 	if d.err != nil {
 		return
 	}
 	place := ""
 	for ; d.documents[e] == nil; e = e.Parent() {
-		place = strings.TrimSpace(fmt.Sprintf("%s %.80s", e.Tag, attr(e, "name"))) + ": " + place
+		place = strings.TrimSpace(fmt.Sprintf("%s %.80s", e.Name().Local, attr(e, "name"))) + ": " + place
 	}
 	d.err = fmt.Errorf("%s: %s%s", d.documents[e], place, fmt.Sprintf(format, args...))
 }
 
-func (d *describer) qname(e *etree.Element, key string) xml.Name {
-	name, ok := qname(e, key)
-	if !ok {
-		d.fail(e, "the prefix of %.80q is not declared", attr(e, key))
+// qname resolves an attribute that holds a QName. The result is zero if the attribute is absent.
+func (d *describer) qname(e *soap.Element, key string) xml.Name {
+	value := attr(e, key)
+	if value == "" {
+		return xml.Name{}
+	}
+	name := e.Resolve(value)
+	if name.Space == "" && strings.Contains(value, ":") {
+		d.fail(e, "the prefix of %.80q is not declared", value)
 	}
 	return name
 }
 
 // definition returns what the attribute key of e refers to.
-func (d *describer) definition(kind string, e *etree.Element, key string) *etree.Element {
+func (d *describer) definition(kind string, e *soap.Element, key string) *soap.Element {
 	name := d.qname(e, key)
 	found := d.symbols[symbol{kind, name}]
 	if found == nil {
@@ -98,30 +101,30 @@ func (d *describer) definition(kind string, e *etree.Element, key string) *etree
 }
 
 // binding returns a port with no address, and whether e binds to SOAP at all.
-func (d *describer) binding(e *etree.Element) (Port, bool) {
+func (d *describer) binding(e *soap.Element) (Port, bool) {
 	if port, ok := d.bindings[e]; ok {
 		return port, true
 	}
-	extension := cmp.Or(child(e, nsSOAP11, "binding"), child(e, nsSOAP12, "binding"))
+	extension := cmp.Or(e.Child(nsSOAP11, "binding"), e.Child(nsSOAP12, "binding"))
 	if extension == nil {
 		return Port{}, false
 	}
-	port, nsSOAP := Port{Name: attr(e, "name")}, extension.NamespaceURI()
+	port, nsSOAP := Port{Name: attr(e, "name")}, extension.Name().Space
 	if nsSOAP == nsSOAP12 {
 		port.Version = soap.V12
 	}
-	abstract := map[string][]*etree.Element{}
-	for _, o := range children(d.definition("portType", e, "type"), nsWSDL, "operation") {
+	abstract := map[string][]*soap.Element{}
+	for _, o := range d.definition("portType", e, "type").ChildrenNamed(nsWSDL, "operation") {
 		abstract[attr(o, "name")] = append(abstract[attr(o, "name")], o)
 	}
-	for _, bound := range children(e, nsWSDL, "operation") {
+	for _, bound := range e.ChildrenNamed(nsWSDL, "operation") {
 		candidates := abstract[attr(bound, "name")]
 		if len(candidates) == 0 {
 			d.fail(bound, "the portType has no such operation")
 			break
 		}
 		// Overloaded operations differ in the names of their inputs (WSDL 1.1, section 2.5).
-		i := slices.IndexFunc(candidates, func(o *etree.Element) bool { return inputName(o) == inputName(bound) })
+		i := slices.IndexFunc(candidates, func(o *soap.Element) bool { return inputName(o) == inputName(bound) })
 		if o := candidates[max(i, 0)]; takesCalls(o) {
 			port.Operations = append(port.Operations, d.operation(o, bound, nsSOAP, attr(extension, "style")))
 		}
@@ -130,27 +133,27 @@ func (d *describer) binding(e *etree.Element) (Port, bool) {
 	return port, true
 }
 
-func inputName(operation *etree.Element) string {
-	return attr(child(operation, nsWSDL, "input"), "name")
+func inputName(operation *soap.Element) string {
+	return attr(operation.Child(nsWSDL, "input"), "name")
 }
 
 // takesCalls is false of notification and solicit-response, which the service starts.
-func takesCalls(operation *etree.Element) bool {
-	messages := children(operation, nsWSDL, "input", "output")
-	return len(messages) > 0 && messages[0].Tag == "input"
+func takesCalls(operation *soap.Element) bool {
+	messages := operation.ChildrenNamed(nsWSDL, "input", "output")
+	return len(messages) > 0 && messages[0].Name().Local == "input"
 }
 
-func (d *describer) operation(abstract, bound *etree.Element, nsSOAP, defaultStyle string) Operation {
-	extension := child(bound, nsSOAP, "operation")
+func (d *describer) operation(abstract, bound *soap.Element, nsSOAP, defaultStyle string) Operation {
+	extension := bound.Child(nsSOAP, "operation")
 	o := Operation{
 		Name:   attr(abstract, "name"),
 		Action: attr(extension, "soapAction"),
 		Style:  Document,
-		OneWay: child(abstract, nsWSDL, "output") == nil,
+		OneWay: abstract.Child(nsWSDL, "output") == nil,
 	}
 	o.ResponseAction = responseAction(abstract)
 	o.ParameterOrder = slices.Collect(strings.FieldsSeq(attr(abstract, "parameterOrder")))
-	body, parts := d.body(d.definition("message", child(abstract, nsWSDL, "input"), "message"), child(bound, nsWSDL, "input"), nsSOAP)
+	body, parts := d.body(d.definition("message", abstract.Child(nsWSDL, "input"), "message"), bound.Child(nsWSDL, "input"), nsSOAP)
 	o.Parts, o.Encoded = parts, attr(body, "use") == "encoded"
 	if cmp.Or(attr(extension, "style"), defaultStyle) == string(RPC) {
 		space := cmp.Or(attr(body, "namespace"), attr(abstract.Parent().Parent(), "targetNamespace"))
@@ -158,7 +161,7 @@ func (d *describer) operation(abstract, bound *etree.Element, nsSOAP, defaultSty
 	} else if len(parts) > 0 {
 		o.Input = parts[0].root()
 	}
-	for _, fault := range children(abstract, nsWSDL, "fault") {
+	for _, fault := range abstract.ChildrenNamed(nsWSDL, "fault") {
 		for _, part := range d.parts(d.definition("message", fault, "message")) {
 			o.Faults = append(o.Faults, part.root())
 		}
@@ -167,13 +170,14 @@ func (d *describer) operation(abstract, bound *etree.Element, nsSOAP, defaultSty
 }
 
 // responseAction returns an output's explicit action, or else the default (WS-Addressing 1.0 Metadata, section 4.4).
-func responseAction(operation *etree.Element) string {
-	output := child(operation, nsWSDL, "output")
+func responseAction(operation *soap.Element) string {
+	output := operation.Child(nsWSDL, "output")
 	if output == nil {
 		return ""
 	}
-	for _, a := range output.Attr {
-		if a.Key == "Action" && a.Space != "" { // it has had three namespaces
+	for _, a := range output.Attrs() {
+		// The attribute has had three namespaces over the years, so any is accepted.
+		if a.Name.Local == "Action" && a.Name.Space != "" {
 			return strings.TrimSpace(a.Value)
 		}
 	}
@@ -188,22 +192,21 @@ func responseAction(operation *etree.Element) string {
 
 // body returns the soap:body of a bound input, and the parts that it carries:
 // those it lists, or else all that no header or attachment takes.
-func (d *describer) body(message, input *etree.Element, nsSOAP string) (*etree.Element, []Part) {
-	var body *etree.Element
+func (d *describer) body(message, input *soap.Element, nsSOAP string) (*soap.Element, []Part) {
+	var body *soap.Element
 	elsewhere := map[string]bool{}
-	for _, holder := range append(children(child(input, nsMIME, "multipartRelated"), nsMIME, "part"), input) {
-		body = cmp.Or(body, child(holder, nsSOAP, "body"))
-		for _, content := range children(holder, nsMIME, "content") {
+	for _, holder := range append(input.Child(nsMIME, "multipartRelated").ChildrenNamed(nsMIME, "part"), input) {
+		body = cmp.Or(body, holder.Child(nsSOAP, "body"))
+		for _, content := range holder.ChildrenNamed(nsMIME, "content") {
 			elsewhere[attr(content, "part")] = true
 		}
-		for _, header := range children(holder, nsSOAP, "header") {
+		for _, header := range holder.ChildrenNamed(nsSOAP, "header") {
 			if d.definition("message", header, "message") == message {
 				elsewhere[attr(header, "part")] = true
 			}
 		}
 	}
-	list, listed := lookupAttr(body, "", "parts")
-	names := strings.Fields(list)
+	names, listed := strings.Fields(body.Attr("parts")), body.HasAttr("parts")
 	var parts []Part
 	for _, p := range d.parts(message) {
 		if slices.Contains(names, p.Name) || !listed && !elsewhere[p.Name] {
@@ -213,9 +216,9 @@ func (d *describer) body(message, input *etree.Element, nsSOAP string) (*etree.E
 	return body, parts
 }
 
-func (d *describer) parts(message *etree.Element) []Part {
+func (d *describer) parts(message *soap.Element) []Part {
 	var parts []Part
-	for _, e := range children(message, nsWSDL, "part") {
+	for _, e := range message.ChildrenNamed(nsWSDL, "part") {
 		parts = append(parts, Part{Name: attr(e, "name"), Element: d.qname(e, "element"), Type: d.qname(e, "type")})
 	}
 	return parts

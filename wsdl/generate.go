@@ -75,14 +75,18 @@ func ReceiverFor(address, query string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := parse(text, ContentType)
-	if err == nil {
-		err = requireReliability(tree.Root())
-	}
+	root, err := parse(text, ContentType)
 	if err != nil {
 		return nil, err
 	}
-	return tree.WriteToBytes()
+	ed, err := newEditor(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := ed.requireReliability(); err != nil {
+		return nil, err
+	}
+	return ed.bytes()
 }
 
 // Queues returns the self-contained WSDL of the queue operations, whose

@@ -41,10 +41,10 @@ func load(ctx context.Context, client *http.Client, location string) ([]*documen
 	}
 	for i := 0; i < len(l.documents); i++ {
 		d := l.documents[i]
-		for _, ref := range references(d.tree.Root()) {
+		for _, ref := range references(d.root) {
 			target, err := l.follow(ctx, d, ref.location())
 			if err != nil {
-				return nil, fmt.Errorf("%s: %s: %w", d, ref.element.Tag, err)
+				return nil, fmt.Errorf("%s: %s: %w", d, ref.element.Name().Local, err)
 			}
 			d.imports = append(d.imports, target)
 		}
@@ -138,6 +138,6 @@ func (l *loader) parse(d *document, r io.Reader, contentType string) error {
 	if l.size += len(data); l.size > MaxSize {
 		return fmt.Errorf("the WSDL and its imports are over the limit of %d MiB", MaxSize>>20)
 	}
-	d.tree, err = parse(data, contentType)
+	d.root, err = parse(data, contentType)
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/beevik/etree"
+
+	"wsrgate/soap"
 )
 
 const (
@@ -32,9 +34,9 @@ func splitQuery(query string) (document string, reliable bool) {
 }
 
 // requireReliability has each SOAP binding of a document require WS-RM 1.1 and WS-Addressing 1.0.
-func requireReliability(root *etree.Element) error {
-	bindings := slices.DeleteFunc(children(root, nsWSDL, "binding"), func(b *etree.Element) bool {
-		return child(b, nsSOAP11, "binding") == nil && child(b, nsSOAP12, "binding") == nil
+func (ed *editor) requireReliability() error {
+	bindings := slices.DeleteFunc(ed.original.ChildrenNamed(nsWSDL, "binding"), func(b *soap.Element) bool {
+		return b.Child(nsSOAP11, "binding") == nil && b.Child(nsSOAP12, "binding") == nil
 	})
 	if len(bindings) == 0 {
 		return nil
@@ -43,22 +45,13 @@ func requireReliability(root *etree.Element) error {
 		reference := etree.NewElement("wsp:PolicyReference")
 		reference.CreateAttr("xmlns:wsp", nsPolicy)
 		reference.CreateAttr("URI", "#"+policyID)
-		extend(binding, reference)
+		ed.extend(binding, reference)
 	}
 	policy := etree.NewDocument()
 	if err := policy.ReadFromString(policyXML); err != nil {
 		return err
 	}
 	policy.Root().CreateAttr("wsu:Id", policyID)
-	extend(root, policy.Root())
+	ed.extend(ed.original, policy.Root())
 	return nil
-}
-
-// extend puts an extension where WSDL's schema wants it: first, but after any documentation.
-func extend(parent, extension *etree.Element) {
-	at := 0
-	if documentation := child(parent, nsWSDL, "documentation"); documentation != nil {
-		at = documentation.Index() + 1
-	}
-	parent.InsertChildAt(at, extension)
 }

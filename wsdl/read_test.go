@@ -139,6 +139,15 @@ func TestCharsets(t *testing.T) {
 	}
 }
 
+// A WSDL is not a message, so neither SOAP's ban on a DOCTYPE nor our limit on header elements applies to it.
+func TestADescriptionMayHaveADoctypeAndManyElements(t *testing.T) {
+	many := "<documentation>" + strings.Repeat("<a/>", soap.MaxTreeSize) + "</documentation>"
+	d := read(t, serveText(t, "text/xml", "\n<?xml version='1.0'?><!DOCTYPE definitions []>"+definitions(many+bareBinding)))
+	if d.Ports[0].Name != "受付" {
+		t.Errorf("read %+v", d.Ports)
+	}
+}
+
 func TestReadRefuses(t *testing.T) {
 	local, err := filepath.Abs(shop)
 	if err != nil {

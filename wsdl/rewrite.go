@@ -45,25 +45,28 @@ func (d *document) query() string {
 }
 
 func (d *document) rewrite(address string, reliable bool) ([]byte, error) {
-	tree := d.tree.Copy()
-	for i, ref := range references(tree.Root()) {
+	ed, err := newEditor(d.root)
+	if err != nil {
+		return nil, err
+	}
+	for i, ref := range references(d.root) {
 		location := address + "?" + d.imports[i].query()
 		if reliable && d.imports[i].isWSDL() {
 			location += "&" + reliableFlag
 		}
-		ref.element.CreateAttr(ref.key, location)
+		ed.copyOf[ref.element].CreateAttr(ref.key, location)
 	}
-	for _, service := range children(tree.Root(), nsWSDL, "service") {
-		for _, port := range children(service, nsWSDL, "port") {
-			relocate(port, address)
+	for _, service := range d.root.ChildrenNamed(nsWSDL, "service") {
+		for _, port := range service.ChildrenNamed(nsWSDL, "port") {
+			relocate(ed.copyOf[port], address)
 		}
 	}
 	if reliable {
-		if err := requireReliability(tree.Root()); err != nil {
+		if err := ed.requireReliability(); err != nil {
 			return nil, err
 		}
 	}
-	return tree.WriteToBytes()
+	return ed.bytes()
 }
 
 // relocate goes by local name, to cover every binding and each version of WS-Addressing.

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/xml"
@@ -78,14 +77,14 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 }
 
 func appendChildren(b, payload []byte) ([]byte, error) {
-	roots, err := soap.ParseNodes(payload)
+	roots, err := soap.ParseElements(payload)
 	if err != nil {
 		return nil, Unfitf("%w", err)
 	}
-	if len(roots) > 1 || roots[0].First != nil && roots[0].Elements() == nil && len(bytes.TrimSpace(roots[0].First.Text)) > 0 {
+	if len(roots) > 1 || roots[0].FirstChild() == nil && roots[0].Token() != "" {
 		return nil, Unfitf("the payload must be one element whose children are the arguments")
 	}
-	for _, argument := range roots[0].Elements() {
+	for argument := range roots[0].Children() {
 		b = argument.AppendXML(b, false)
 	}
 	return b, nil

@@ -28,7 +28,7 @@ const (
 // A Value is a list of elements, a string, a number or a boolean. The zero Value is no elements. It never changes.
 type Value struct {
 	kind     kind
-	elements []*soap.Node
+	elements []*soap.Element
 	text     string // of the other kinds
 }
 
@@ -37,7 +37,7 @@ func Text(s string) Value { return Value{kind: text, text: s} }
 
 // XML returns the elements of a well-formed fragment.
 func XML(fragment []byte) (Value, error) {
-	roots, err := soap.ParseNodes(fragment)
+	roots, err := soap.ParseElements(fragment)
 	return Value{elements: roots}, err
 }
 
@@ -165,10 +165,10 @@ func (p *path) Eval(variables Variables) (v Value, err error) {
 	case *xpath.NodeIterator:
 		for result.MoveNext() {
 			at := result.Current().(*navigator)
-			if at.node == nil || at.NodeType() != xpath.ElementNode {
+			if at.element == nil || at.NodeType() != xpath.ElementNode {
 				return Text(at.Value()), nil
 			}
-			v.elements = append(v.elements, at.node)
+			v.elements = append(v.elements, at.element)
 		}
 	}
 	return v, nil

@@ -30,13 +30,36 @@ func evaluate(source string, variables Variables) (string, error) {
 	return v.String(), err
 }
 
+func TestTextAndElementsKeepTheirOrder(t *testing.T) {
+	mixed, err := XML([]byte(`<p>a<!--><x/>-->b<i n="1" m="2">c</i><?pi <y/>?><b/><![CDATA[<d>]]>&amp;<u/>e</p>`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for source, want := range map[string]string{
+		`string($p)`:                                "abc<d>&e",
+		`count($p/node())`:                          "6",
+		`$p/text()[1]`:                              "ab",
+		`$p/b/following-sibling::node()[1]`:         "<d>&",
+		`count($p/u/preceding-sibling::node())`:     "4",
+		`count($p/text()[3]/preceding-sibling::*)`:  "3",
+		`local-name($p/text()[2]/..)`:               "p",
+		`local-name($p/i/text()/..)`:                "i",
+		`concat(count($p/i/@*), $p/i/@m/../text())`: "2c",
+	} {
+		got, err := evaluate(source, Variables{"p": mixed})
+		if got != want || err != nil {
+			t.Errorf("%s gave %q (%v), want %q", source, got, err, want)
+		}
+	}
+}
+
 func TestValues(t *testing.T) {
 	root, err := XML([]byte(order))
 	if err != nil {
 		t.Fatal(err)
 	}
 	variables := Variables{
-		"order": root, "lines": {elements: root.elements[0].Elements()[:2]}, "品名": Text(`it's "$order"`),
+		"order": root, "lines": {elements: root.elements[0].ChildrenNamed("urn:shop", "line")}, "品名": Text(`it's "$order"`),
 		"n": {kind: number, text: "2"}, "no": {kind: boolean, text: "false"},
 	}
 	const inherited = ` xmlns:o="urn:shop" xmlns:t="urn:types"`

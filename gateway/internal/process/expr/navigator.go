@@ -10,66 +10,89 @@ import (
 	"wsrgate/soap"
 )
 
-// A navigator shows the library a document whose root has one element for each variable, which holds the value.
+// A navigator is the XPath library's cursor. It moves over an imaginary document
+// whose root has one element for each variable, and that element holds the variable's value.
 type navigator struct {
 	variables Variables
 	names     []string
 
-	variable int        // in names; -1 at the root
-	item     int        // in the variable's elements
-	node     *soap.Node // nil above the elements
-	attr     int        // in the node's attributes; -1 at the node itself
+	on       nodeKind
+	variable int           // an index in names
+	item     int           // an index in the variable's elements
+	element  *soap.Element // that item or one of its descendants; nil on the root and on a variable
+	attrs    []xml.Attr    // on an attribute: it, and those that follow it
 }
 
+// A nodeKind says what a navigator is on. The last three are parts of its element.
+type nodeKind uint8
+
+const (
+	onRoot nodeKind = iota
+	onVariable
+	onElement
+	onAttribute
+	onLeadingText
+	onTail
+)
+
 func newNavigator(variables Variables) *navigator {
-	return &navigator{variables: variables, names: slices.Sorted(maps.Keys(variables)), variable: -1, attr: -1}
+	return &navigator{variables: variables, names: slices.Sorted(maps.Keys(variables))}
 }
 
 func (n *navigator) value() Value { return n.variables[n.names[n.variable]] }
 
-// atItem reports whether the node is one of a variable's own, whose parent and siblings are not those that it was read with.
-func (n *navigator) atItem() bool { return n.node != nil && n.node == n.value().elements[n.item] }
+// atItem reports whether the element is one of those that make up the variable's value. Its parent is
+// then the variable, and its siblings are the other items, whatever stood around it in its own document.
+func (n *navigator) atItem() bool { return n.element == n.value().elements[n.item] }
 
 func (n *navigator) NodeType() xpath.NodeType {
-	switch {
-	case n.variable < 0:
+	switch n.on {
+	case onRoot:
 		return xpath.RootNode
-	case n.attr >= 0:
+	case onAttribute:
 		return xpath.AttributeNode
-	case n.node != nil && !n.node.IsElement():
+	case onLeadingText, onTail:
 		return xpath.TextNode
+	default:
+		return xpath.ElementNode
 	}
-	return xpath.ElementNode
 }
 
 func (n *navigator) name() xml.Name {
-	switch {
-	case n.variable < 0:
+	switch n.on {
+	case onVariable:
+		return xml.Name{Local: n.names[n.variable]}
+	case onElement:
+		return n.element.Name()
+	case onAttribute:
+		return n.attrs[0].Name
+	default:
 		return xml.Name{}
-	case n.attr >= 0:
-		return n.node.Attrs[n.attr].Name
-	case n.node != nil:
-		return n.node.Name
 	}
-	return xml.Name{Local: n.names[n.variable]}
 }
 
 func (n *navigator) LocalName() string    { return n.name().Local }
 func (n *navigator) NamespaceURL() string { return n.name().Space }
 
-// Prefix is never the sender's, which must not matter. So a name with no prefix matches in any namespace.
+// Prefix is always empty, because the prefixes that a sender chose must not matter.
+// As a result, a name with no prefix in an expression matches in any namespace.
 func (n *navigator) Prefix() string { return "" }
 
 func (n *navigator) Value() string {
-	switch {
-	case n.variable < 0:
+	switch n.on {
+	case onVariable:
+		return n.value().String()
+	case onElement:
+		return string(n.element.AppendText(nil))
+	case onAttribute:
+		return n.attrs[0].Value
+	case onLeadingText:
+		return string(n.element.LeadingText())
+	case onTail:
+		return string(n.element.Tail())
+	default:
 		return ""
-	case n.attr >= 0:
-		return n.node.Attrs[n.attr].Value
-	case n.node != nil:
-		return string(n.node.AppendText(nil))
 	}
-	return n.value().String()
 }
 
 func (n *navigator) Copy() xpath.NodeNavigator { return new(*n) }
@@ -79,42 +102,50 @@ func (n *navigator) MoveTo(other xpath.NodeNavigator) bool {
 	return true
 }
 
-func (n *navigator) MoveToRoot() { n.variable, n.node, n.attr = -1, nil, -1 }
+func (n *navigator) MoveToRoot() { n.on, n.element = onRoot, nil }
 
 func (n *navigator) MoveToParent() bool {
 	switch {
-	case n.variable < 0:
+	case n.on == onRoot:
 		return false
-	case n.attr >= 0:
-		n.attr = -1
-	case n.node == nil:
-		n.variable = -1
+	case n.on == onVariable:
+		n.on = onRoot
+	case n.on == onAttribute || n.on == onLeadingText:
+		n.on = onElement
 	case n.atItem():
-		n.node = nil
+		n.on, n.element = onVariable, nil
 	default:
-		n.node = n.node.Parent
+		n.on, n.element = onElement, n.element.Parent()
 	}
 	return true
 }
 
 func (n *navigator) MoveToNextAttribute() bool {
-	if n.node == nil || n.attr+1 >= len(n.node.Attrs) {
+	var rest []xml.Attr
+	switch n.on {
+	case onElement:
+		rest = n.element.Attrs()
+	case onAttribute:
+		rest = n.attrs[1:]
+	}
+	if len(rest) == 0 {
 		return false
 	}
-	n.attr++
+	n.on, n.attrs = onAttribute, rest
 	return true
 }
 
 func (n *navigator) MoveToChild() bool {
-	switch {
-	case n.variable < 0:
+	switch n.on {
+	case onRoot:
 		return n.toVariable(0)
-	case n.attr >= 0:
-		return false
-	case n.node == nil:
+	case onVariable:
 		return n.toItem(0)
+	case onElement:
+		return n.toLeadingText(n.element) || n.toElement(n.element.FirstChild())
+	default:
+		return false
 	}
-	return n.toNode(n.node.First)
 }
 
 func (n *navigator) MoveToFirst() bool {
@@ -125,28 +156,50 @@ func (n *navigator) MoveToFirst() bool {
 	return moved
 }
 
-func (n *navigator) MoveToNext() bool     { return n.toSibling(1) }
-func (n *navigator) MoveToPrevious() bool { return n.toSibling(-1) }
-
-func (n *navigator) toSibling(step int) bool {
-	switch {
-	case n.variable < 0 || n.attr >= 0:
+func (n *navigator) MoveToNext() bool {
+	switch n.on {
+	case onVariable:
+		return n.toVariable(n.variable + 1)
+	case onElement:
+		if n.atItem() {
+			return n.toItem(n.item + 1)
+		}
+		return n.toTail(n.element) || n.toElement(n.element.NextSibling())
+	case onLeadingText:
+		return n.toElement(n.element.FirstChild())
+	case onTail:
+		return n.toElement(n.element.NextSibling())
+	default:
 		return false
-	case n.node == nil:
-		return n.toVariable(n.variable + step)
-	case n.atItem():
-		return n.toItem(n.item + step)
-	case step > 0:
-		return n.toNode(n.node.Next)
 	}
-	return n.toNode(n.node.Previous)
 }
+
+func (n *navigator) MoveToPrevious() bool {
+	switch n.on {
+	case onVariable:
+		return n.toVariable(n.variable - 1)
+	case onElement:
+		if n.atItem() {
+			return n.toItem(n.item - 1)
+		}
+		if previous := n.element.PreviousSibling(); previous != nil {
+			return n.toTail(previous) || n.toElement(previous)
+		}
+		return n.toLeadingText(n.element.Parent())
+	case onTail:
+		return n.toElement(n.element)
+	default:
+		return false
+	}
+}
+
+// Each of the following methods moves to a node if it exists, and reports whether it did.
 
 func (n *navigator) toVariable(i int) bool {
 	if i < 0 || i >= len(n.names) {
 		return false
 	}
-	n.variable = i
+	n.on, n.variable = onVariable, i
 	return true
 }
 
@@ -155,13 +208,30 @@ func (n *navigator) toItem(i int) bool {
 	if i < 0 || i >= len(items) {
 		return false
 	}
-	n.item, n.node = i, items[i]
+	n.item = i
+	return n.toElement(items[i])
+}
+
+func (n *navigator) toElement(e *soap.Element) bool {
+	if e == nil {
+		return false
+	}
+	n.on, n.element = onElement, e
 	return true
 }
 
-func (n *navigator) toNode(to *soap.Node) bool {
-	if to != nil {
-		n.node = to
+func (n *navigator) toLeadingText(e *soap.Element) bool {
+	if len(e.LeadingText()) == 0 {
+		return false
 	}
-	return to != nil
+	n.on, n.element = onLeadingText, e
+	return true
+}
+
+func (n *navigator) toTail(e *soap.Element) bool {
+	if len(e.Tail()) == 0 {
+		return false
+	}
+	n.on, n.element = onTail, e
+	return true
 }
