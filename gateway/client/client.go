@@ -18,9 +18,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/gateway/internal/rest"
-	"wsrgate/gateway/internal/rest/admin"
 	"wsrgate/soap"
 )
 
@@ -106,9 +104,9 @@ func checkURL(address string) error {
 
 // An Error is a gateway's refusal.
 type Error struct {
-	Status int             `json:"-"`
-	Text   string          `json:"error"`
-	Code   httpserver.Code `json:"code"`
+	Status int    `json:"-"`
+	Text   string `json:"error"`
+	Code   Code   `json:"code"`
 }
 
 func (e *Error) Error() string { return e.Text }
@@ -178,9 +176,9 @@ func Post[Out, In any](ctx context.Context, c *Client, path string, in In) (out 
 func QueuePath(name string) string { return "/queues/" + url.PathEscape(name) }
 
 // History returns the first page of the history that has a match, however far back that is.
-func (c *Client) History(ctx context.Context, parameters map[string]string) (admin.Trails, error) {
+func (c *Client) History(ctx context.Context, parameters map[string]string) (Trails, error) {
 	for parameters = maps.Clone(parameters); ; {
-		page, err := Get[admin.Trails](ctx, c, "/history", parameters)
+		page, err := Get[Trails](ctx, c, "/history", parameters)
 		if parameters["after"] = page.Next; err != nil || len(page.Trails) > 0 || page.Next == "" {
 			return page, err
 		}

@@ -46,7 +46,7 @@ func readEnvelope(document []byte) (*message.Message, error) {
 }
 
 // override returns an envelope's message with each header and property that is set in given put in the place of its own.
-func override(m *message.Message, given *rest.Message) rest.Message {
+func override(m *message.Message, given *Message) Message {
 	j := rest.NewMessage(m)
 	j.CorrelationID = cmp.Or(given.CorrelationID, j.CorrelationID)
 	j.Type = cmp.Or(given.Type, j.Type)
@@ -55,12 +55,12 @@ func override(m *message.Message, given *rest.Message) rest.Message {
 	j.ContentType = cmp.Or(given.ContentType, j.ContentType)
 	j.SOAPAction = cmp.Or(given.SOAPAction, j.SOAPAction)
 	if given.TTL > 0 {
-		j.TTL, j.Expiration = given.TTL, rest.Millis{}
+		j.TTL, j.Expiration = given.TTL, Millis{}
 	}
 	kept := m.Properties
 	for _, p := range given.Properties {
 		kept = kept.Without(p.Name)
 	}
-	j.Properties = slices.Concat(rest.Fields(kept), given.Properties)
+	j.Properties = slices.Concat(Fields(kept), given.Properties)
 	return j
 }

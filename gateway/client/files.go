@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"wsrgate/gateway/internal/rest"
 	"wsrgate/soap"
 	"wsrgate/store/message"
 )
@@ -21,7 +20,7 @@ type Files struct {
 	// Names are in the order of sending.
 	Names []string
 
-	header rest.Message
+	header Message
 	piped  map[string][]byte // what cannot be read twice
 	// withHops names a file whose message has a hop count, which the JSON API cannot carry, or is empty.
 	withHops string
@@ -30,7 +29,7 @@ type Files struct {
 // OpenFiles lists files, the files under folders by name, and "-" for stdin. Each
 // becomes the body of a message like header, except that a SOAP envelope gives its own message, in which what header sets wins.
 // All are checked now, so that a bad one stops a send before it starts.
-func OpenFiles(paths []string, stdin io.Reader, header rest.Message) (*Files, error) {
+func OpenFiles(paths []string, stdin io.Reader, header Message) (*Files, error) {
 	f := &Files{header: header, piped: map[string][]byte{}}
 	for _, path := range paths {
 		if err := f.list(path, stdin); err != nil {
@@ -98,7 +97,7 @@ func readFile(name string) ([]byte, error) {
 }
 
 // load returns a file's message, as the API takes it and as it will be stored.
-func (f *Files) load(i int) (j rest.Message, m *message.Message, err error) {
+func (f *Files) load(i int) (j Message, m *message.Message, err error) {
 	name := f.Names[i]
 	data, piped := f.piped[name]
 	if !piped {
@@ -125,7 +124,7 @@ func (f *Files) load(i int) (j rest.Message, m *message.Message, err error) {
 
 // setBody sends XML as the content of a SOAP Body, which has no declaration.
 // If the XML is a whole envelope, it returns that envelope's message instead.
-func setBody(j *rest.Message, name string, data []byte) (enveloped *message.Message, err error) {
+func setBody(j *Message, name string, data []byte) (enveloped *message.Message, err error) {
 	contentType := cmp.Or(j.ContentType, guessType(name, data))
 	if err := j.SetRawBody(data, contentType); err != nil || j.Text == nil || !soap.MediaType(contentType).IsXML() {
 		return nil, err

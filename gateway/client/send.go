@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/gateway/internal/rest"
 	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/gateway/internal/transfer"
@@ -88,10 +87,10 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch rest.M
 			return nil, fmt.Errorf("%s gave %d ids for %d messages", c.server, len(answer.IDs), len(batch.Messages))
 		case !unknown && (untrusted || refused && refusal.Status < http.StatusInternalServerError):
 			return nil, err
-		case !unknown && refused && refusal.Code == httpserver.Full && len(batch.Messages) > 1:
+		case !unknown && refused && refusal.Code == Full && len(batch.Messages) > 1:
 			return nil, errTooMany
 		}
-		if unknown = unknown || !refused || refusal.Code != httpserver.Full && refusal.Code != httpserver.Paused; last == nil || ctx.Err() == nil {
+		if unknown = unknown || !refused || refusal.Code != Full && refusal.Code != Paused; last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {
