@@ -66,11 +66,10 @@ func (g *Gateway) Restart() error {
 	g.Kill()
 	args := []string{"serve", "--listen", g.Addr, "--data", g.Data}
 	if g.Config != "" {
-		file := filepath.Join(g.dir, "wsrgate.yaml")
-		if err := os.WriteFile(file, []byte(g.Config), 0o600); err != nil {
+		if err := os.WriteFile(g.ConfigFile(), []byte(g.Config), 0o600); err != nil {
 			return err
 		}
-		args = append(args, "--config", file)
+		args = append(args, "--config", g.ConfigFile())
 	}
 	log, err := os.OpenFile(g.logFile(), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -146,6 +145,9 @@ func (g *Gateway) Log() string {
 	}
 	return string(text)
 }
+
+// ConfigFile returns the path to which Restart writes Config.
+func (g *Gateway) ConfigFile() string { return filepath.Join(g.dir, "wsrgate.yaml") }
 
 func (g *Gateway) logFile() string { return filepath.Join(g.dir, "wsrgate.log") }
 

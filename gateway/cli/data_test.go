@@ -35,7 +35,7 @@ func TestServeChoosesItsStore(t *testing.T) {
 		{"postgre://mistyped", "", "/folder", "postgre://mistyped"},
 	} {
 		serve := serveCmd{Config: configWithData(t, c.configured), Data: c.data, Folder: c.folder}
-		if got := rig.Must(serve.load())(t).Data; got != c.want {
+		if got := rig.Must(serve.load(nil))(t).Data; got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

@@ -1,4 +1,7 @@
-// Package cli is the command line.
+// Package cli is wsrgate's command line. A program with adapters of its own calls Main to get all of it.
+//
+// A command that fails prints the cause on standard error and exits with 1. A mistake in the arguments
+// exits with 80. Control characters in what a peer or a message supplied are escaped before they reach a terminal.
 package cli
 
 import (
@@ -40,26 +43,33 @@ type cli struct {
 	Restore  restoreCmd  `cmd:"" group:"Operation" help:"Make a new store from a backup."`
 }
 
-func newParser(ctx context.Context, in io.Reader, out io.Writer) *kong.Kong {
+func newParser(ctx context.Context, in io.Reader, out io.Writer, custom ...Plugin) *kong.Kong {
 	return kong.Must(&cli{},
 		kong.Name("wsrgate"), kong.Description("A reliable SOAP gateway: WS-Reliability 1.1, WS-ReliableMessaging, JMS-style queues, and a bridge to services."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Bind(plugins(custom)),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(in, (*io.Reader)(nil)), kong.BindTo(out, (*io.Writer)(nil)))
 }
 
-// Main runs the command line.
-func Main() {
+// Main runs the command that os.Args names, and exits the process if it fails.
+// The plugins are available to serve, to each reload, and to config check.
+func Main(custom ...Plugin) {
+	exitOnError(plugins(custom).check())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once, which loses nothing that was acknowledged.
 	context.AfterFunc(ctx, stop)
 	if len(os.Args) == 1 {
 		os.Args = append(os.Args, "--help")
 	}
-	parser := newParser(ctx, os.Stdin, os.Stdout)
+	parser := newParser(ctx, os.Stdin, os.Stdout, custom...)
 	completeLine(parser)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(err)
-	if err := command.Run(); err != nil {
+	exitOnError(command.Run())
+}
+
+func exitOnError(err error) {
+	if err != nil {
 		// An error may quote a peer's fault or a file's name.
 		fmt.Fprintln(os.Stderr, "wsrgate:", inert(err.Error(), "\n\t"))
 		os.Exit(1)

@@ -7,12 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// tuneRuntime suits Go's runtime to a small heap and a busy disk, unless the environment has chosen.
-func tuneRuntime(localStore bool) {
-	// A goroutine in fsync keeps its processor for a while, which on a small machine is half of them.
-	if n := runtime.GOMAXPROCS(0); localStore && n <= 4 && os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(n + 2)
-	}
+// tuneRuntime paces the garbage collector, unless GOGC is set.
+func tuneRuntime() {
 	if os.Getenv("GOGC") == "" {
 		paceCollector(struct{}{})
 	}

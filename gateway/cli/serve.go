@@ -15,7 +15,6 @@ import (
 	"wsrgate/gateway"
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/auth"
-	"wsrgate/store/engine/postgres"
 )
 
 type serveCmd struct {
@@ -26,9 +25,10 @@ type serveCmd struct {
 	LogLevel zapcore.Level `help:"debug, info, warn or error." default:"info"`
 }
 
-func (s *serveCmd) load() (c *config.Config, err error) {
-	if c = config.Default(); s.Config != "" {
-		if c, err = config.Load(s.Config); err != nil {
+func (s *serveCmd) load(custom plugins) (c *config.Config, err error) {
+	c = config.Default()
+	if s.Config != "" {
+		if c, err = custom.load(s.Config); err != nil {
 			return nil, err
 		}
 	}
@@ -39,15 +39,15 @@ func (s *serveCmd) load() (c *config.Config, err error) {
 	return c, nil
 }
 
-func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
-	c, err := s.load()
+func (s *serveCmd) Run(ctx context.Context, out io.Writer, custom plugins) error {
+	c, err := s.load(custom)
 	if err != nil {
 		return err
 	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	tuneRuntime(!postgres.IsURL(c.Data))
+	tuneRuntime()
 	log := newLogger(s.LogLevel)
 	log.Info("starting", zap.String("version", version()), zap.String("store", describeData(c.Data)))
 	if s.Folder != "" && isDatabase(c.Data) {
@@ -70,7 +70,7 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer) error {
 			log.Info("stopping")
 			return g.Close()
 		case <-hangups:
-			if c, err = s.load(); err == nil {
+			if c, err = s.load(custom); err == nil {
 				err = g.Reload(c)
 			}
 			if err != nil {
@@ -93,8 +93,8 @@ type configCheckCmd struct {
 	File string `arg:"" help:"The configuration file."`
 }
 
-func (c *configCheckCmd) Run(out io.Writer) error {
-	checked, err := config.Load(c.File)
+func (c *configCheckCmd) Run(out io.Writer, custom plugins) error {
+	checked, err := custom.load(c.File)
 	if err == nil {
 		err = gateway.Check(checked)
 	}

@@ -15,7 +15,8 @@ const release = "0.2.0-dev"
 // version returns the release, with the commit as SemVer build metadata if Go has recorded it.
 func version() string {
 	build, ok := debug.ReadBuildInfo()
-	if !ok {
+	// In a user's own program, the commit that Go records is the user's and not ours.
+	if !ok || build.Main.Path != "wsrgate" {
 		return release
 	}
 	return versionFrom(build.Settings)

@@ -22,13 +22,17 @@ import (
 // A greeter is an adapter with the service inside it.
 type greeter struct{ greeting string }
 
+func openGreeter(settings map[string]string) (service.Adapter, error) {
+	return greeter{settings["greeting"]}, nil
+}
+
 func (greeter) Synchronous() bool { return true }
 func (greeter) Close()            {}
 
 func (g greeter) Call(_ context.Context, request *service.Request) (*service.Response, error) {
 	name, err := soap.ParseElement(request.Data)
 	if err != nil {
-		return nil, service.Unfitf("it is not XML: %w", err) // a plain error would mean that the service is down
+		return nil, service.Unfitf("it is not XML: %w", err) // a plain error would leave the outcome unclear
 	}
 	answer := soap.AppendElement(nil, "greeting", g.greeting+", "+name.Token())
 	return &service.Response{Body: message.Body{BodyType: message.Text, ContentType: "text/xml", Data: answer}}, nil
@@ -50,9 +54,7 @@ services:
 		log.Fatal(err)
 	}
 
-	service.Plug(c, "greeter", func(settings map[string]string) (service.Adapter, error) {
-		return greeter{settings["greeting"]}, nil
-	})
+	service.Plug(c, "greeter", openGreeter)
 	g, err := gateway.Start(c, zap.NewNop())
 	if err != nil {
 		log.Fatal(err)
