@@ -1,10 +1,12 @@
-package gateway
+package gateway_test
 
 import (
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+
+	"wsrgate/gateway/internal/gatewaytest"
 )
 
 const roles = `
@@ -58,14 +60,14 @@ var rules = map[string][]string{
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {
 	t.Setenv("PASSWORD", password)
-	g := run(t, roles)
+	g := gatewaytest.Start(t, roles)
 	allowed := map[string][]string{}
 	for who, routes := range rules {
 		for _, name := range routes {
 			allowed[name] = strings.Fields(who)
 		}
 	}
-	for _, r := range g.setup.routes {
+	for _, r := range g.Server.Routes() {
 		name := r.Method + " " + r.Path
 		if allowed[name] == nil {
 			t.Errorf("%s has no rule", name)
@@ -75,7 +77,7 @@ func TestEveryRouteAgainstEveryRole(t *testing.T) {
 			if role == "anonymous" {
 				refusal, headers = http.StatusUnauthorized, nil
 			}
-			status, answer, err := g.try(strings.NewReplacer(":name", "x", ":root", "root").Replace(name), "", headers...)
+			status, answer, err := g.Try(strings.NewReplacer(":name", "x", ":root", "root").Replace(name), "", headers...)
 			wasRefused := status == http.StatusUnauthorized || status == http.StatusForbidden
 			if may := slices.Contains(allowed[name], role); err != nil || may && wasRefused || !may && status != refusal {
 				t.Errorf("%s as %s: %d %.200s %v", name, role, status, answer, err)

@@ -1,4 +1,4 @@
-package gateway
+package gateway_test
 
 import (
 	"crypto/ed25519"
@@ -19,10 +19,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/crypto/bcrypt"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 )
 
 const password = "s3cret-パスワード"
@@ -32,31 +32,31 @@ func basic(user, password string) string {
 }
 
 func TestWithNoUsersOnlyThisMachineIsServed(t *testing.T) {
-	g := run(t, inbox)
+	g := gatewaytest.Start(t, inbox)
 	for _, host := range []string{"localhost:1", "LOCALHOST", "127.0.0.1", "[::1]:8080"} {
-		g.expect(200, "depth", "GET /api/v1/queues/inbox", "", "Host", host, "Origin", "http://"+host)
+		g.Expect(200, "depth", "GET /api/v1/queues/inbox", "", "Host", host, "Origin", "http://"+host)
 	}
 	for _, header := range [][]string{
 		{"Host", "gw.example"}, {"Host", "localhost.gw.example"}, {"X-Forwarded-For", "127.0.0.1"}, {"Forwarded", "for=x"},
 		{"Origin", "https://site.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
 	} {
-		g.expect(403, "users", "POST /api/v1/queues/inbox/messages", "{}", header...)
-		g.expect(403, "users", postInbox, envelope("", "<a/>"), header...)
+		g.Expect(403, "users", "POST /api/v1/queues/inbox/messages", "{}", header...)
+		g.Expect(403, "users", postInbox, rig.Envelope("", "<a/>"), header...)
 	}
-	g.expect(200, `"depth":0`, "GET /api/v1/queues/inbox", "")
+	g.Expect(200, `"depth":0`, "GET /api/v1/queues/inbox", "")
 }
 
 func TestListeningElsewhereMakesAnAdminOnce(t *testing.T) {
-	g := run(t, inbox)
-	g.loopback = false // as if it listened elsewhere, so that the test opens no port to the network
-	rig.Check(t, g.Reload(g.parse(inbox)))
-	made := g.TakeAdminPassword()
-	rig.Check(t, g.Reload(g.parse(inbox)))
-	if again := g.TakeAdminPassword(); len(made) < 20 || again != "" {
+	g := gatewaytest.Start(t, inbox)
+	g.Server.PretendToListenBeyondLoopback()
+	rig.Check(t, g.Reload(inbox))
+	made := g.Server.TakeAdminPassword()
+	rig.Check(t, g.Reload(inbox))
+	if again := g.Server.TakeAdminPassword(); len(made) < 20 || again != "" {
 		t.Errorf("the passwords were %q and %q", made, again)
 	}
-	g.expect(401, "credentials", "GET /api/v1/queues/inbox", "")
-	g.expect(200, "depth", "GET /api/v1/queues/inbox", "", "Authorization", basic("admin", made), "Host", "gw.example")
+	g.Expect(401, "credentials", "GET /api/v1/queues/inbox", "")
+	g.Expect(200, "depth", "GET /api/v1/queues/inbox", "", "Authorization", basic("admin", made), "Host", "gw.example")
 }
 
 func usernameToken(user, content string) string {
@@ -75,7 +75,7 @@ func passwordDigest(created time.Time) string {
 func TestCredentials(t *testing.T) {
 	t.Setenv("PASSWORD", password)
 	hash := rig.Must(bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost))(t)
-	g := run(t, fmt.Sprintf(`%susers:
+	g := gatewaytest.Start(t, fmt.Sprintf(`%susers:
   plain: {password: {env: PASSWORD}, admin: true}
   hashed: {password_hash: %q, admin: true}
   robot: {token_sha256: %x, admin: true}`, inbox, hash, sha256.Sum256([]byte("t0ken"))))
@@ -96,30 +96,30 @@ func TestCredentials(t *testing.T) {
 		if c.authorization != "" {
 			headers = []string{"Authorization", c.authorization}
 		}
-		if g.expect(c.status, "", postInbox, envelope(c.header, "<a/>"), headers...); c.status == 202 {
+		if g.Expect(c.status, "", postInbox, rig.Envelope(c.header, "<a/>"), headers...); c.status == 202 {
 			accepted++
 		}
 	}
-	g.expect(200, fmt.Sprintf(`"depth":%d,`, accepted), "GET /api/v1/queues/inbox", "", "Authorization", "Bearer t0ken")
-	stored := g.expect(200, "", "GET /api/v1/queues/inbox/messages", "", "Authorization", "Bearer t0ken")
-	if all := stored + fmt.Sprint(g.logs.All()); strings.Contains(all, password) || strings.Contains(all, "t0ken") || strings.Contains(all, "UsernameToken") {
+	g.Expect(200, fmt.Sprintf(`"depth":%d,`, accepted), "GET /api/v1/queues/inbox", "", "Authorization", "Bearer t0ken")
+	stored := g.Expect(200, "", "GET /api/v1/queues/inbox/messages", "", "Authorization", "Bearer t0ken")
+	if all := stored + fmt.Sprint(g.Logs.All()); strings.Contains(all, password) || strings.Contains(all, "t0ken") || strings.Contains(all, "UsernameToken") {
 		t.Errorf("a credential was stored or logged: %s", all)
 	}
 
 	throttled := false
 	for i := 0; i < 30 && !throttled; i++ {
-		status, _, _ := g.try("GET /api/v1/queues", "", "Authorization", basic("plain", "guess"))
+		status, _, _ := g.Try("GET /api/v1/queues", "", "Authorization", basic("plain", "guess"))
 		throttled = status == http.StatusTooManyRequests
 	}
 	if !throttled {
 		t.Error("guessing was not slowed")
 	}
-	g.expect(200, "", "GET /api/v1/queues", "", "Authorization", basic("hashed", password))
+	g.Expect(200, "", "GET /api/v1/queues", "", "Authorization", basic("hashed", password))
 }
 
 func TestNamingAServiceOrAReplyQueueNeedsTheRight(t *testing.T) {
 	t.Setenv("PASSWORD", password)
-	g := run(t, `
+	g := gatewaytest.Start(t, `
 queues: {mine: {}, theirs: {}}
 topics: {news: {subscriptions: {routed: {dispatch: {}}}}}
 services: {open: {queue: {name: theirs}}, closed: {queue: {name: theirs}}}
@@ -128,18 +128,18 @@ users:
 	as := []string{"Authorization", basic("u", password)}
 	for _, to := range []string{"CSCGW1ACPT_RCVQ", "news"} {
 		post := "POST /api/v1/queues/" + to + "/messages"
-		g.expect(201, "", post, `{"reply_to": "mine", "properties": {"CSCServiceName": "open"}}`, as...)
-		g.expect(403, `service \"closed`, post, `{"properties": {"CSCServiceName": "closed"}}`, as...)
-		g.expect(403, `queue \"theirs`, post, `{"reply_to": "theirs"}`, as...)
-		g.expect(403, `queue \"theirs`, post, `{"reply_to": "mine", "properties": {"CSCReplyToQueueName": "theirs"}}`, as...)
+		g.Expect(201, "", post, `{"reply_to": "mine", "properties": {"CSCServiceName": "open"}}`, as...)
+		g.Expect(403, `service \"closed`, post, `{"properties": {"CSCServiceName": "closed"}}`, as...)
+		g.Expect(403, `queue \"theirs`, post, `{"reply_to": "theirs"}`, as...)
+		g.Expect(403, `queue \"theirs`, post, `{"reply_to": "mine", "properties": {"CSCReplyToQueueName": "theirs"}}`, as...)
 		named := `<Message xmlns="urn:wsrgate:message:1"><Property name="CSCServiceName">closed</Property></Message>`
-		g.expect(403, "closed", "POST /services/HRMReceiver/"+to, envelope(reliable("g")+named, ""), as...)
+		g.Expect(403, "closed", "POST /services/HRMReceiver/"+to, rig.Envelope(reliable("g")+named, ""), as...)
 	}
-	g.expect(403, "theirs", "POST /api/v1/queues/mine/ack", `{"send": [{"destination": "theirs"}]}`, as...)
-	g.expect(500, "<status>403<", "POST /services/Queues", envelope("", `<browse xmlns="urn:wsrgate:queues:1"><queue>theirs</queue></browse>`), as...)
-	g.expect(500, "<status>403<", "POST /services/Queues", envelope("", `<send xmlns="urn:wsrgate:queues:1"><queue>theirs</queue><message/></send>`), as...)
+	g.Expect(403, "theirs", "POST /api/v1/queues/mine/ack", `{"send": [{"destination": "theirs"}]}`, as...)
+	g.Expect(500, "<status>403<", "POST /services/Queues", rig.Envelope("", `<browse xmlns="urn:wsrgate:queues:1"><queue>theirs</queue></browse>`), as...)
+	g.Expect(500, "<status>403<", "POST /services/Queues", rig.Envelope("", `<send xmlns="urn:wsrgate:queues:1"><queue>theirs</queue><message/></send>`), as...)
 	for _, list := range []string{"GET /api/v1/queues", "GET /services/"} {
-		if got := g.expect(200, "mine", list, "", as...); strings.Contains(got, "theirs") || strings.Contains(got, "closed") {
+		if got := g.Expect(200, "mine", list, "", as...); strings.Contains(got, "theirs") || strings.Contains(got, "closed") {
 			t.Errorf("%s shows %s", list, got)
 		}
 	}
@@ -172,27 +172,27 @@ func TestMutualTLSInAndOut(t *testing.T) {
 	roots.AddCert(ca.issue("ca.pem", "authority", time.Hour).Leaf)
 	ca.issue("server.pem", "server", time.Hour)
 	partner, stranger := ca.issue("partner.pem", "partner", time.Hour), ca.issue("stranger.pem", "stranger", time.Hour)
-	far := runOn(t, vfs.NewMem(), ca.dir, inbox+`tls: {cert: server.pem, key: server.pem, client_ca: ca.pem, require_client_cert: true}
+	far := gatewaytest.StartWith(t, gatewaytest.Options{Dir: ca.dir}, inbox+`tls: {cert: server.pem, key: server.pem, client_ca: ca.pem, require_client_cert: true}
 users: {partner: {certificate: partner, monitor: true, queues: {inbox: [send, receive]}}}`)
-	near := runOn(t, vfs.NewMem(), ca.dir, `queues: {out: {transfer: {url: "`+far.Client.URL+`/services/HRMReceiver/inbox",
+	near := gatewaytest.StartWith(t, gatewaytest.Options{Dir: ca.dir}, `queues: {out: {transfer: {url: "`+far.URL+`/services/HRMReceiver/inbox",
   tls: {ca: ca.pem, cert: partner.pem, key: partner.pem}}}}`)
 	present := func(certificates ...tls.Certificate) {
-		far.http.Transport = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: certificates}}
+		far.HTTP.Transport = &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: certificates}}
 	}
 	present()
-	if status, _, err := far.try("GET /healthz", ""); err == nil {
+	if status, _, err := far.Try("GET /healthz", ""); err == nil {
 		t.Errorf("with no certificate, got %d", status)
 	}
 	present(stranger)
-	far.expect(401, "", "GET /api/v1/queues/inbox", "")
+	far.Expect(401, "", "GET /api/v1/queues/inbox", "")
 	present(partner)
-	near.expect(201, "", "POST /api/v1/queues/out/messages", `{"text": "over TLS"}`)
-	far.expect(200, "over TLS", "POST /api/v1/queues/inbox/receive", `{"wait": "30s"}`)
+	near.Expect(201, "", "POST /api/v1/queues/out/messages", `{"text": "over TLS"}`)
+	far.Expect(200, "over TLS", "POST /api/v1/queues/inbox/receive", `{"wait": "30s"}`)
 
 	renewed := ca.issue("server.pem", "renewed", 48*time.Hour).Leaf
 	rig.Check(t, rig.Await("the renewed certificate", func() (bool, error) {
-		resp, err := far.http.Get(far.Client.URL + "/healthz")
+		resp, err := far.HTTP.Get(far.URL + "/healthz")
 		return err == nil && resp.Body.Close() == nil && resp.TLS.PeerCertificates[0].Equal(renewed), err
 	}))
-	far.expect(200, fmt.Sprintf(`server.pem"} %g`, float64(renewed.NotAfter.Unix())), "GET /metrics", "")
+	far.Expect(200, fmt.Sprintf(`server.pem"} %g`, float64(renewed.NotAfter.Unix())), "GET /metrics", "")
 }

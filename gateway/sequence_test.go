@@ -1,4 +1,4 @@
-package gateway
+package gateway_test
 
 import (
 	"fmt"
@@ -11,13 +11,14 @@ import (
 	"testing"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
 
 // A source writes WS-RM to one address by hand.
 type source struct {
-	*running
+	*gatewaytest.Gateway
 	wsr.Protocol
 	request, id string
 }
@@ -32,7 +33,7 @@ func reference(element, space, address string) string {
 }
 
 func (s *source) creation(acksTo, more string) string {
-	return envelope(addressed(s.Action("CreateSequence"), ""),
+	return rig.Envelope(addressed(s.Action("CreateSequence"), ""),
 		fmt.Sprintf(`<CreateSequence xmlns="%s">%s%s</CreateSequence>`, s.Namespace(), reference("AcksTo", s.Namespace(), acksTo), more))
 }
 
@@ -40,10 +41,10 @@ const offer = "<Offer><Identifier>urn:offer</Identifier></Offer>"
 
 var anonymous = soap.Anonymous(soap.Addressing10)
 
-func (g *running) sequence(p wsr.Protocol, request, acksTo, more string) *source {
-	g.t.Helper()
-	s := &source{running: g, Protocol: p, request: request}
-	s.id = regexp.MustCompile(`Identifier>([^<]+)`).FindStringSubmatch(g.expect(200, ">urn:request</wsa:RelatesTo>", request, s.creation(acksTo, more)))[1]
+func createSequence(g *gatewaytest.Gateway, p wsr.Protocol, request, acksTo, more string) *source {
+	g.T.Helper()
+	s := &source{Gateway: g, Protocol: p, request: request}
+	s.id = regexp.MustCompile(`Identifier>([^<]+)`).FindStringSubmatch(g.Expect(200, ">urn:request</wsa:RelatesTo>", request, s.creation(acksTo, more)))[1]
 	return s
 }
 
@@ -52,17 +53,17 @@ func (s *source) header(n int, more string) string {
 }
 
 func (s *source) send(n, status int, text string, blocks ...string) string {
-	s.t.Helper()
-	return s.expect(status, text, s.request, envelope(addressed("urn:op", s.header(n, "")+strings.Join(blocks, "")), fmt.Sprintf("<n>%d</n>", n)))
+	s.T.Helper()
+	return s.Expect(status, text, s.request, rig.Envelope(addressed("urn:op", s.header(n, "")+strings.Join(blocks, "")), fmt.Sprintf("<n>%d</n>", n)))
 }
 
 func (s *source) tell(verb wsr.Verb, status int, text string) {
-	s.t.Helper()
+	s.T.Helper()
 	header, body := addressed(s.Action(verb.String()), ""), string(s.Naming(verb.String(), s.id))
 	if verb == wsr.Ask {
 		header, body = header+body, ""
 	}
-	s.expect(status, text, s.request, envelope(header, body))
+	s.Expect(status, text, s.request, rig.Envelope(header, body))
 }
 
 func received(ranges ...int) (text string) {
@@ -73,30 +74,30 @@ func received(ranges ...int) (text string) {
 }
 
 // holds requires the numbers that are the payloads of a queue's messages.
-func (g *running) holds(queue, want string) {
-	g.t.Helper()
+func wantTexts(g *gatewaytest.Gateway, queue, want string) {
+	g.T.Helper()
 	var got []string
-	for _, m := range regexp.MustCompile(`(?:>|\\u003e)(\d+)(?:<|\\u003c)/n`).FindAllStringSubmatch(g.expect(200, "", "GET /api/v1/queues/"+queue+"/messages", ""), -1) {
+	for _, m := range regexp.MustCompile(`(?:>|\\u003e)(\d+)(?:<|\\u003c)/n`).FindAllStringSubmatch(g.Expect(200, "", "GET /api/v1/queues/"+queue+"/messages", ""), -1) {
 		got = append(got, m[1])
 	}
 	if strings.Join(got, " ") != want {
-		g.t.Fatalf("%s holds %v, want %s", queue, got, want)
+		g.T.Fatalf("%s holds %v, want %s", queue, got, want)
 	}
 }
 
 func TestSequenceEndsWithAGap(t *testing.T) {
-	g := run(t, "queues: {inbox: {}, other: {}}")
-	s := g.sequence(wsr.RM11, postInbox, anonymous, "")
+	g := gatewaytest.Start(t, "queues: {inbox: {}, other: {}}")
+	s := createSequence(g, wsr.RM11, postInbox, anonymous, "")
 	s.tell(wsr.Ask, 200, "<wsrm:None/>")
 	s.send(2, 200, received(2, 2))
-	g.holds("inbox", "")
+	wantTexts(g, "inbox", "")
 	s.send(1, 200, received(1, 2))
 	s.send(1, 200, `IsReferenceParameter="true"`)
 	s.send(6, 200, received(1, 2, 6, 6))
 	s.send(4, 200, received(1, 2, 4, 4, 6, 6))
-	g.expect(200, `"missing":["3","5"]`, "GET /api/v1/groups", "")
-	g.expect(500, "wsrm:UnknownSequence", "POST /services/HRMReceiver/other", envelope(s.header(3, ""), "<a/>"))
-	g.expect(500, "InvalidMessageId", postInbox, envelope(reliable(s.id), "<a/>"))
+	g.Expect(200, `"missing":["3","5"]`, "GET /api/v1/groups", "")
+	g.Expect(500, "wsrm:UnknownSequence", "POST /services/HRMReceiver/other", rig.Envelope(s.header(3, ""), "<a/>"))
+	g.Expect(500, "InvalidMessageId", postInbox, rig.Envelope(reliable(s.id), "<a/>"))
 	for range 2 {
 		s.tell(wsr.Close, 200, received(1, 2, 4, 4, 6, 6)+"<wsrm:Final/>")
 	}
@@ -105,15 +106,15 @@ func TestSequenceEndsWithAGap(t *testing.T) {
 		s.tell(wsr.Terminate, 200, "TerminateSequenceResponse")
 	}
 	s.send(3, 500, "wsrm:UnknownSequence")
-	g.holds("inbox", "1 2 4 6")
-	g.expect(200, "never came: [3 5]", "GET /api/v1/history?correlation_id=urn:request", "")
+	wantTexts(g, "inbox", "1 2 4 6")
+	g.Expect(200, "never came: [3 5]", "GET /api/v1/history?correlation_id=urn:request", "")
 }
 
 func TestSequenceGoesOnPastWhatIsNotForTheQueue(t *testing.T) {
-	g := run(t, "queues: {inbox: {capacity: 2}}")
-	s := g.sequence(wsr.RM10, postInbox, anonymous, "")
+	g := gatewaytest.Start(t, "queues: {inbox: {capacity: 2}}")
+	s := createSequence(g, wsr.RM10, postInbox, anonymous, "")
 	s.tell(wsr.Ask, 200, received(0, 0))
-	g.expect(200, received(5, 5), postInbox, envelope(addressed(s.Action("LastMessage"), s.header(5, "<LastMessage/>")), ""))
+	g.Expect(200, received(5, 5), postInbox, rig.Envelope(addressed(s.Action("LastMessage"), s.header(5, "<LastMessage/>")), ""))
 	s.send(6, 500, "wsrm:LastMessageNumberExceeded")
 	const bad = `<Message xmlns="urn:wsrgate:message:1" priority="high"/>`
 	s.send(2, 500, "went to the dead queue", bad)
@@ -123,23 +124,23 @@ func TestSequenceGoesOnPastWhatIsNotForTheQueue(t *testing.T) {
 	if answer := s.send(4, 202, ""); answer != "" {
 		t.Errorf("a full queue answered %s", answer)
 	}
-	g.holds("inbox", "1 3")
-	g.holds("dead", "2")
-	g.expect(200, "", "POST /api/v1/queues/inbox/purge", `{"all": true}`)
+	wantTexts(g, "inbox", "1 3")
+	wantTexts(g, "dead", "2")
+	g.Expect(200, "", "POST /api/v1/queues/inbox/purge", `{"all": true}`)
 	s.send(4, 200, received(1, 5))
 	s.tell(wsr.Terminate, 202, "")
-	g.holds("inbox", "4")
-	g.expect(200, `"closed":"it is complete"`, "GET /api/v1/groups", "")
+	wantTexts(g, "inbox", "4")
+	g.Expect(200, `"closed":"it is complete"`, "GET /api/v1/groups", "")
 }
 
 func TestResponsesTravelInTheOfferedSequence(t *testing.T) {
 	var calls atomic.Int32
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, envelope("", fmt.Sprintf("<call>%d</call>", calls.Add(1))))
+		_, _ = io.WriteString(w, rig.Envelope("", fmt.Sprintf("<call>%d</call>", calls.Add(1))))
 	}))
 	defer service.Close()
-	g := run(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
-	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	g := gatewaytest.Start(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
+	s := createSequence(g, wsr.RM11, "POST /services/echo", anonymous, offer)
 	first := s.send(1, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>1<")
 	s.send(2, 200, received(1, 2), reference("ReplyTo", soap.Addressing10, soap.Addressing10+"/none"))
 	if third := s.send(3, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>2<"); !strings.Contains(third, ">3</call>") {
@@ -151,15 +152,15 @@ func TestResponsesTravelInTheOfferedSequence(t *testing.T) {
 }
 
 func TestARequestWithNoResponseYetIsNotAcknowledged(t *testing.T) {
-	g := run(t, "services: {echo: {soap: {url: 'http://127.0.0.1:1'}, timeout: 20ms}}")
-	g.expect(200, "", "POST /api/v1/services/echo/stop", "")
-	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	g := gatewaytest.Start(t, "services: {echo: {soap: {url: 'http://127.0.0.1:1'}, timeout: 20ms}}")
+	g.Expect(200, "", "POST /api/v1/services/echo/stop", "")
+	s := createSequence(g, wsr.RM11, "POST /services/echo", anonymous, offer)
 	for range 2 {
 		if answer := s.send(1, 503, ""); answer != "" {
 			t.Errorf("the answer is %s", answer)
 		}
 	}
-	g.expect(200, `"depth":1`, "GET /api/v1/queues/CSCGW1ACPT_RCVQ", "")
+	g.Expect(200, `"depth":1`, "GET /api/v1/queues/CSCGW1ACPT_RCVQ", "")
 }
 
 func TestOnlyOneCopyOfARequestWaitsForItsResponse(t *testing.T) {
@@ -167,17 +168,17 @@ func TestOnlyOneCopyOfARequestWaitsForItsResponse(t *testing.T) {
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		close(called)
 		<-answer
-		_, _ = io.WriteString(w, envelope("", "<done/>"))
+		_, _ = io.WriteString(w, rig.Envelope("", "<done/>"))
 	}))
 	defer service.Close()
-	g := run(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
-	s := g.sequence(wsr.RM11, "POST /services/echo", anonymous, offer)
+	g := gatewaytest.Start(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
+	s := createSequence(g, wsr.RM11, "POST /services/echo", anonymous, offer)
 	statuses := make(chan int, 2)
 	for range 2 {
 		go func() {
 			status := 0
-			request := envelope(addressed("urn:op", s.header(1, "")), "<n>1</n>")
-			if response, err := http.Post(g.Gateway.URL()+"/services/echo", "text/xml", strings.NewReader(request)); err == nil {
+			request := rig.Envelope(addressed("urn:op", s.header(1, "")), "<n>1</n>")
+			if response, err := http.Post(g.URL+"/services/echo", "text/xml", strings.NewReader(request)); err == nil {
 				status = response.StatusCode
 				response.Body.Close()
 			}
@@ -200,38 +201,38 @@ func TestAddressableSource(t *testing.T) {
 		posts <- r.URL.Path + " " + string(body)
 	}))
 	defer client.Close()
-	g := run(t, inbox+"callbacks: {allow: ['"+client.URL+"/allowed']}")
-	s := g.sequence(wsr.RM11, postInbox, client.URL+"/allowed/acks", "")
-	g.expect(500, "callbacks.allow", postInbox, s.creation(client.URL+"/other", ""))
+	g := gatewaytest.Start(t, inbox+"callbacks: {allow: ['"+client.URL+"/allowed']}")
+	s := createSequence(g, wsr.RM11, postInbox, client.URL+"/allowed/acks", "")
+	g.Expect(500, "callbacks.allow", postInbox, s.creation(client.URL+"/other", ""))
 	s.send(1, 202, "")
 	if got := <-posts; !strings.HasPrefix(got, "/allowed/acks ") || !strings.Contains(got, received(1, 1)) || !strings.Contains(got, ">7</key>") {
 		t.Errorf("the callback is %s", got)
 	}
 	const submit = `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`
-	g.expect(500, "callbacks.allow", postInbox, envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/other")), submit))
-	g.expect(202, "", postInbox, envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/allowed")), submit))
+	g.Expect(500, "callbacks.allow", postInbox, rig.Envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/other")), submit))
+	g.Expect(202, "", postInbox, rig.Envelope(addressed("urn:op", reference("ReplyTo", soap.Addressing10, client.URL+"/allowed")), submit))
 	if got := <-posts; !strings.Contains(got, "<submitResponse") || !strings.Contains(got, ">urn:request</wsa:RelatesTo>") {
 		t.Errorf("the response is %s", got)
 	}
-	g.expect(200, `"depth":2`, "GET /api/v1/queues/inbox", "")
+	g.Expect(200, `"depth":2`, "GET /api/v1/queues/inbox", "")
 }
 
 func TestAddressingGivesCorrelation(t *testing.T) {
-	g := run(t, inbox)
+	g := gatewaytest.Start(t, inbox)
 	const relatesTo = `<RelatesTo xmlns="` + soap.Addressing10 + `">urn:earlier</RelatesTo>`
 	for blocks, want := range map[string]string{
 		"": "urn:request", relatesTo: "urn:earlier", relatesTo + `<Message xmlns="urn:wsrgate:message:1" correlationId="own"/>`: "own",
 	} {
-		g.expect(202, "", postInbox, envelope(addressed("urn:op", blocks), "<a/>"))
-		g.expect(200, `"correlation_id":"`+want+`"`, "POST /api/v1/queues/inbox/receive", "")
+		g.Expect(202, "", postInbox, rig.Envelope(addressed("urn:op", blocks), "<a/>"))
+		g.Expect(200, `"correlation_id":"`+want+`"`, "POST /api/v1/queues/inbox/receive", "")
 	}
-	g.expect(404, ">urn:request</wsa:RelatesTo>", "POST /services/HRMReceiver/nowhere", envelope(addressed("urn:op", ""), "<a/>"))
+	g.Expect(404, ">urn:request</wsa:RelatesTo>", "POST /services/HRMReceiver/nowhere", rig.Envelope(addressed("urn:op", ""), "<a/>"))
 }
 
 func TestAPayloadThatLooksLikeTheProtocolIsCarried(t *testing.T) {
-	peer := run(t, inbox)
+	peer := gatewaytest.Start(t, inbox)
 	for _, protocol := range []string{"ws-reliability", "ws-rm"} {
-		g := run(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s}}}", peer.Client.URL+rig.ReceiverPath("inbox"), protocol))
+		g := gatewaytest.Start(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s}}}", peer.URL+rig.ReceiverPath("inbox"), protocol))
 		for _, text := range []string{string(wsr.RM11.Naming("TerminateSequence", "urn:x")), `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`} {
 			rig.Must(g.Send("out", rig.Message{Text: text}))(t)
 			got := rig.Must(peer.Receive("inbox", rig.Take{Wait: "30s"}))(t)
@@ -245,13 +246,13 @@ func TestAPayloadThatLooksLikeTheProtocolIsCarried(t *testing.T) {
 // TestTransferCarriesOnWhenThePeerForgets replaces the peer with an empty one, after it has taken a message whose answer is lost.
 func TestTransferCarriesOnWhenThePeerForgets(t *testing.T) {
 	for _, protocol := range []string{"ws-rm", "ws-rm-2005"} {
-		first, second := run(t, inbox), run(t, inbox)
-		var peer atomic.Pointer[running]
+		first, second := gatewaytest.Start(t, inbox), gatewaytest.Start(t, inbox)
+		var peer atomic.Pointer[gatewaytest.Gateway]
 		peer.Store(first)
 		var messages atomic.Int32
 		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
-			status, answer, _ := peer.Load().try(postInbox, string(body), "Content-Type", r.Header.Get("Content-Type"))
+			status, answer, _ := peer.Load().Try(postInbox, string(body), "Content-Type", r.Header.Get("Content-Type"))
 			if strings.Contains(string(body), "</n>") && messages.Add(1) == 2 {
 				peer.Store(second)
 				status, answer = http.StatusBadGateway, ""
@@ -260,18 +261,18 @@ func TestTransferCarriesOnWhenThePeerForgets(t *testing.T) {
 			_, _ = io.WriteString(w, answer)
 		}))
 		t.Cleanup(front.Close)
-		g := run(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s, qos: in_order}, retry: {first: 10ms}}}", front.URL, protocol))
+		g := gatewaytest.Start(t, fmt.Sprintf("queues: {out: {transfer: {url: '%s', protocol: %s, qos: in_order}, retry: {first: 10ms}}}", front.URL, protocol))
 		for n := 1; n <= 3; n++ {
-			g.expect(201, "", "POST /api/v1/queues/out/messages", fmt.Sprintf(`{"id": "ID:%d", "text": "<n>%[1]d</n>"}`, n))
+			g.Expect(201, "", "POST /api/v1/queues/out/messages", fmt.Sprintf(`{"id": "ID:%d", "text": "<n>%[1]d</n>"}`, n))
 		}
 		rig.Check(t, g.AwaitDepth("out", 0))
-		first.holds("inbox", "1 2")
-		second.holds("inbox", "2 3")
-		if got := second.expect(200, `"id":"ID:2"`, "GET /api/v1/queues/inbox/messages", ""); strings.Contains(got, "correlation_id") || strings.Contains(got, "action") {
+		wantTexts(first, "inbox", "1 2")
+		wantTexts(second, "inbox", "2 3")
+		if got := second.Expect(200, `"id":"ID:2"`, "GET /api/v1/queues/inbox/messages", ""); strings.Contains(got, "correlation_id") || strings.Contains(got, "action") {
 			t.Errorf("the messages were changed on the way: %s", got)
 		}
-		g.expect(200, `"repeated"`, "GET /api/v1/history?id=ID:2", "")
-		if warnings := g.logs.FilterMessageSnippet("may see it twice").All(); len(warnings) != 1 || warnings[0].ContextMap()["id"] != "ID:2" {
+		g.Expect(200, `"repeated"`, "GET /api/v1/history?id=ID:2", "")
+		if warnings := g.Logs.FilterMessageSnippet("may see it twice").All(); len(warnings) != 1 || warnings[0].ContextMap()["id"] != "ID:2" {
 			t.Errorf("the warnings are %v", warnings)
 		}
 	}

@@ -1,4 +1,4 @@
-package gateway
+package gateway_test
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
 	"wsrgate/wsr"
@@ -29,11 +31,11 @@ func TestEverySOAPEndpointRefusesSecurityThatItCannotCheck(t *testing.T) {
 	var calls atomic.Int32
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		calls.Add(1)
-		_, _ = io.WriteString(w, envelope("", "<done/>"))
+		_, _ = io.WriteString(w, rig.Envelope("", "<done/>"))
 	}))
 	defer service.Close()
-	g := run(t, inbox+`services: {orders: {soap: {url: "`+service.URL+`"}}}`)
-	sequence := g.sequence(wsr.RM11, postInbox, anonymous, "")
+	g := gatewaytest.Start(t, inbox+`services: {orders: {soap: {url: "`+service.URL+`"}}}`)
+	sequence := createSequence(g, wsr.RM11, postInbox, anonymous, "")
 	endpoints := []struct {
 		request, header, body string
 		status                int
@@ -51,20 +53,20 @@ func TestEverySOAPEndpointRefusesSecurityThatItCannotCheck(t *testing.T) {
 			`<EncryptedKey xmlns="http://www.w3.org/2001/04/xmlenc#"/>`: "UnsupportedAlgorithm",
 			expiresAt(time.Now().AddDate(-3, 0, 0)):                     "MessageExpired",
 		} {
-			answer := g.expect(500, ":"+code+"</faultcode>", e.request, envelope(e.header+securityHeader(content), e.body))
+			answer := g.Expect(500, ":"+code+"</faultcode>", e.request, rig.Envelope(e.header+securityHeader(content), e.body))
 			if strings.Contains(answer, "wsrm:") {
 				t.Errorf("%s: the fault has a reliability header: %s", e.request, answer)
 			}
 		}
 	}
-	g.expect(200, `"depth":0,`, "GET /api/v1/queues/inbox", "")
+	g.Expect(200, `"depth":0,`, "GET /api/v1/queues/inbox", "")
 	sequence.tell(wsr.Ask, 200, "<wsrm:None/>")
 
 	// The refusals have used up no message number, so the corrected messages are not taken for duplicates.
 	for _, e := range endpoints {
-		g.expect(e.status, e.answer, e.request, envelope(e.header+securityHeader(expiresAt(time.Now().Add(time.Hour))), e.body))
+		g.Expect(e.status, e.answer, e.request, rig.Envelope(e.header+securityHeader(expiresAt(time.Now().Add(time.Hour))), e.body))
 	}
-	g.expect(200, `"depth":4,`, "GET /api/v1/queues/inbox", "")
+	g.Expect(200, `"depth":4,`, "GET /api/v1/queues/inbox", "")
 	if calls.Load() != 1 {
 		t.Errorf("the service was called %d times, want 1", calls.Load())
 	}
@@ -72,10 +74,10 @@ func TestEverySOAPEndpointRefusesSecurityThatItCannotCheck(t *testing.T) {
 
 func TestSecurityIsCheckedAfterAuthentication(t *testing.T) {
 	t.Setenv("PASSWORD", password)
-	g := run(t, inbox+"users: {u: {password: {env: PASSWORD}, admin: true}}")
+	g := gatewaytest.Start(t, inbox+"users: {u: {password: {env: PASSWORD}, admin: true}}")
 	signed := securityHeader(signature)
-	g.expect(401, "credentials", postInbox, envelope(signed, "<a/>"))
-	g.expect(500, "Signature", postInbox, envelope(usernameToken("u", "<w:Password>"+password+"</w:Password>")+signed, "<a/>"))
-	g.expect(400, "<soap:Subcode><soap:Value>code:UnsupportedAlgorithm<", postInbox,
+	g.Expect(401, "credentials", postInbox, rig.Envelope(signed, "<a/>"))
+	g.Expect(500, "Signature", postInbox, rig.Envelope(usernameToken("u", "<w:Password>"+password+"</w:Password>")+signed, "<a/>"))
+	g.Expect(400, "<soap:Subcode><soap:Value>code:UnsupportedAlgorithm<", postInbox,
 		string(soap.Build(soap.V12, []byte(signed), []byte("<a/>"))), "Authorization", basic("u", password))
 }

@@ -113,7 +113,7 @@ func testCheckout(t *testing.T, url string) {
 		"<cart><item>a &amp; b</item><quantity>2</quantity></cart>": `left="98">2 x a &amp; b</confirmed>`,
 		"<cart><item>tea</item><quantity>101</quantity></cart>":     `>tea is sold out</refused>`,
 	} {
-		if got := post(t, &g.Client, "/services/checkout", envelope(soap11, "", cart)); got.Status != http.StatusOK || !strings.Contains(string(got.Body), want) {
+		if got := post(t, &g.Client, "/services/checkout", rig.Envelope("", cart)); got.Status != http.StatusOK || !strings.Contains(string(got.Body), want) {
 			t.Errorf("%s: got %d %s, want %s", cart, got.Status, got.Body, want)
 		}
 	}

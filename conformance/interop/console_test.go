@@ -41,7 +41,7 @@ func TestConsoleInChromium(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 			body = "<s:Fault><faultcode>s:Server</faultcode><faultstring>" + html.EscapeString(markup("fault")) + "</faultstring></s:Fault>"
 		}
-		fmt.Fprint(w, consoleEnvelope("", body))
+		fmt.Fprint(w, rig.Envelope("", body))
 	}))
 	defer remote.Close()
 	g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(consoleConfig, remote.URL), Env: []string{"CONSOLE_PASSWORD=console-password"}})
@@ -150,7 +150,7 @@ func TestConsoleInChromium(t *testing.T) {
 				<MessageId groupId="mid:1@partner.example"><SequenceNum number="%d"/></MessageId><ExpiryTime>%s</ExpiryTime>
 				<ReplyPattern><Value>Poll</Value></ReplyPattern><AckRequested/><DuplicateElimination/><MessageOrder/></Request>`,
 				number, time.Now().Add(time.Hour).Format(time.RFC3339))
-			rig.Must(g.Do(http.MethodPost, rig.ReceiverPath("inbox"), "text/xml", []byte(consoleEnvelope(header, "<a/>"))))(t)
+			rig.Must(g.Do(http.MethodPost, rig.ReceiverPath("inbox"), "text/xml", []byte(rig.Envelope(header, "<a/>"))))(t)
 		}
 		b.click("nav a", "Groups")
 		b.sees(".strip .missing", "1-2")
@@ -173,8 +173,4 @@ func TestConsoleInChromium(t *testing.T) {
 		b.click("dialog button", "Delete")
 		b.sees(".toast", "lacks the admin right")
 	})
-}
-
-func consoleEnvelope(header, body string) string {
-	return `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Header>` + header + `</s:Header><s:Body>` + body + `</s:Body></s:Envelope>`
 }

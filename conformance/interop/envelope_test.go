@@ -21,23 +21,16 @@ import (
 )
 
 const (
-	soap11 = "http://schemas.xmlsoap.org/soap/envelope/"
-	soap12 = "http://www.w3.org/2003/05/soap-envelope"
-	wsrm   = "http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd"
+	wsrm = "http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd"
 
 	order = `<o:order xmlns:o="urn:example:orders">茶</o:order>`
 )
 
 // inBothVersions runs a test for each version of SOAP, given by name and by namespace.
 func inBothVersions(t *testing.T, test func(t *testing.T, version, namespace string)) {
-	for version, namespace := range map[string]string{"1.1": soap11, "1.2": soap12} {
+	for version, namespace := range map[string]string{"1.1": rig.SOAP11, "1.2": rig.SOAP12} {
 		t.Run("SOAP "+version, func(t *testing.T) { test(t, version, namespace) })
 	}
-}
-
-func envelope(namespace, header, body string) string {
-	return `<s:Envelope xmlns:s="` + namespace + `" xmlns:r="` + wsrm + `"><s:Header>` + header +
-		`</s:Header><s:Body>` + body + `</s:Body></s:Envelope>`
 }
 
 const singleton = -1
@@ -48,13 +41,13 @@ func request(group string, number int, pattern, replyTo string) string {
 	if number != singleton {
 		sequence, ordered = fmt.Sprintf(`<r:SequenceNum number="%d"/>`, number), "<r:MessageOrder/>"
 	}
-	return fmt.Sprintf(`<r:Request s:mustUnderstand="1"><r:MessageId groupId="%s">%s</r:MessageId><r:ExpiryTime>%s</r:ExpiryTime>`+
+	return fmt.Sprintf(`<r:Request xmlns:r="`+wsrm+`" s:mustUnderstand="1"><r:MessageId groupId="%s">%s</r:MessageId><r:ExpiryTime>%s</r:ExpiryTime>`+
 		`<r:ReplyPattern><r:Value>%s</r:Value>%s</r:ReplyPattern><r:AckRequested/><r:DuplicateElimination/>%s</r:Request>`,
 		group, sequence, time.Now().Add(time.Hour).UTC().Format(time.RFC3339), pattern, bareURI(replyTo), ordered)
 }
 
 func pollRequest(group, replyTo string) string {
-	return `<r:PollRequest s:mustUnderstand="1"><r:RefToMessageIds groupId="` + group + `"/>` + bareURI(replyTo) + `</r:PollRequest>`
+	return `<r:PollRequest xmlns:r="` + wsrm + `" s:mustUnderstand="1"><r:RefToMessageIds groupId="` + group + `"/>` + bareURI(replyTo) + `</r:PollRequest>`
 }
 
 func bareURI(replyTo string) string {
@@ -65,7 +58,7 @@ func bareURI(replyTo string) string {
 }
 
 func contentType(envelope string) string {
-	if strings.Contains(envelope, soap12) {
+	if strings.Contains(envelope, rig.SOAP12) {
 		return "application/soap+xml; charset=utf-8"
 	}
 	return "text/xml; charset=utf-8"

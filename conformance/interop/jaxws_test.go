@@ -50,12 +50,12 @@ type form func(t *testing.T, header, payload string) (string, []byte)
 
 func inBody(_ *testing.T, header, payload string) (string, []byte) {
 	const routing = `<m:Message xmlns:m="urn:wsrgate:message:1"><m:Property name="CSCReplyToQueueName">replies</m:Property></m:Message>`
-	return contentType(soap11), []byte(envelope(soap11, header+routing, payload))
+	return contentType(rig.SOAP11), []byte(rig.Envelope(header+routing, payload))
 }
 
 // asAttachment is what Cosminexus RM sends: an empty Body, one part, and no properties.
 func asAttachment(t *testing.T, header, payload string) (string, []byte) {
-	return related(t, `type="text/xml"`, "text/xml; charset=utf-8", envelope(soap11, header, ""), []byte(payload))
+	return related(t, `type="text/xml"`, "text/xml; charset=utf-8", rig.Envelope(header, ""), []byte(payload))
 }
 
 func related(t *testing.T, parameters, rootType, root string, attachment []byte) (string, []byte) {
@@ -92,7 +92,7 @@ func (s shop) submit(t *testing.T, queue string, f form, payload string) (replie
 
 // calls asks the service itself how often it has been called with an item.
 func (s shop) calls(t *testing.T, item string) string {
-	_, rest, _ := strings.Cut(string(post(t, &s.java, "/orders", envelope(soap11, "", call("calls", item, 0))).Body), "<return>")
+	_, rest, _ := strings.Cut(string(post(t, &s.java, "/orders", rig.Envelope("", call("calls", item, 0))).Body), "<return>")
 	count, _, _ := strings.Cut(rest, "</return>")
 	return count
 }
@@ -162,7 +162,7 @@ func testMTOM(t *testing.T, s shop) {
 	data := bytes.Repeat([]byte("\x00\xff\r\n--"), 20_000)
 	mtom := func(t *testing.T, header, payload string) (string, []byte) {
 		return related(t, `type="application/xop+xml"; start-info="text/xml"`,
-			`application/xop+xml; charset=utf-8; type="text/xml"`, envelope(soap11, header, payload), data)
+			`application/xop+xml; charset=utf-8; type="text/xml"`, rig.Envelope(header, payload), data)
 	}
 	replies, dead := s.submit(t, "orders", mtom, `<shop:echo xmlns:shop="urn:shop"><data>`+
 		`<xop:Include xmlns:xop="http://www.w3.org/2004/08/xop/include" href="cid:data@test"/></data></shop:echo>`)

@@ -80,7 +80,7 @@ func TestAPlainCallIsNotRepeatedAfterAKill(t *testing.T) {
 	}))
 	t.Cleanup(backend.Close)
 	g := rig.Serve(t, rig.Options{Config: fmt.Sprintf("services: {s: {soap: {url: %q}}}", backend.URL)})
-	go func() { _, _ = g.Do(http.MethodPost, "/services/s", "text/xml", []byte(envelope(soap11, "", "<x/>"))) }() // the kill ends it
+	go func() { _, _ = g.Do(http.MethodPost, "/services/s", "text/xml", []byte(rig.Envelope("", "<x/>"))) }() // the kill ends it
 	rig.Check(t, rig.Await("the call", func() (bool, error) { return len(calls) > 0, nil }))
 	rig.Check(t, g.Restart())
 	rig.Check(t, g.AwaitDepth("CSCGW1ACPT_RCVQ", 0))

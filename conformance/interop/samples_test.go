@@ -87,7 +87,7 @@ func takeOrderedRequest(t *testing.T, sample document) {
 	if sample.FindElement("//ReplyTo") != nil {
 		p.awaitOutcome(t, group, number, "ack")
 	} else {
-		take(t, g, envelope(soap11, pollRequest(group, ""), "")).wantOutcome(t, group, number, "ack")
+		take(t, g, rig.Envelope(pollRequest(group, ""), "")).wantOutcome(t, group, number, "ack")
 	}
 	wantStored(t, g, sample, number+1)
 }
@@ -99,7 +99,7 @@ func takePoll(t *testing.T, sample document) {
 	for _, ref := range sample.FindElements("//RefToMessageIds") {
 		group, number := ref.SelectAttrValue("groupId", ""), min(0, numberIn(ref.SelectElement("SequenceNumRange"), "from"))
 		numbers[group] = number
-		take(t, g, envelope(soap11, request(group, number, "Poll", ""), order))
+		take(t, g, rig.Envelope(request(group, number, "Poll", ""), order))
 	}
 	answer := take(t, g, p.redirect(sample))
 	if sample.FindElement("//ReplyTo") != nil {

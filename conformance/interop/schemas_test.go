@@ -17,7 +17,7 @@ import (
 func TestRepliesAreValid(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, _, namespace string) {
 		g, p := serveWithCallbacks(t)
-		send := func(header, body string) document { return take(t, g, envelope(namespace, header, body)) }
+		send := func(header, body string) document { return take(t, g, rig.EnvelopeIn(namespace, header, body)) }
 		for _, number := range []int{singleton, 0} {
 			group := func(name string) string { return fmt.Sprintf("mid:%s.%d@test", name, number) }
 			ack := send(request(group("response"), number, "Response", ""), order)
@@ -46,7 +46,7 @@ func TestReliabilityFaultsAreValid(t *testing.T) {
 		g, p := serveWithCallbacks(t)
 		check := func(fault, queue, group string, number int, header string) {
 			t.Helper()
-			valid(t, post(t, &g.Client, rig.ReceiverPath(queue), envelope(namespace, header, order)).Body).wantOutcome(t, group, number, fault)
+			valid(t, post(t, &g.Client, rig.ReceiverPath(queue), rig.EnvelopeIn(namespace, header, order)).Body).wantOutcome(t, group, number, fault)
 		}
 		single := func(group string) string { return request(group, singleton, "Response", "") }
 		timed := func(group string, number int, timer string) string {
@@ -63,7 +63,7 @@ func TestReliabilityFaultsAreValid(t *testing.T) {
 			"<r:ReplyTo><r:BareURI>"+p.url+"</r:BareURI>", `<r:ReplyTo reference-scheme="urn:other"><x:To xmlns:x="urn:other"/>`, 1))
 		check("GroupAborted", "inbox", "mid:d", 1, request("mid:d", 1, "Response", "")) // since number 0 was refused
 
-		post(t, &g.Client, rig.ReceiverPath("absent"), envelope(namespace, request("mid:i", 0, "Callback", p.url), order))
+		post(t, &g.Client, rig.ReceiverPath("absent"), rig.EnvelopeIn(namespace, request("mid:i", 0, "Callback", p.url), order))
 		p.awaitOutcome(t, "mid:i", 0, "MessageProcessingFailure")
 	})
 }
@@ -75,13 +75,13 @@ func TestSOAPFaultsAreValid(t *testing.T) {
 		inbox := rig.ReceiverPath("inbox")
 		const otherProtocol = `<x:Sequence xmlns:x="http://schemas.xmlsoap.org/ws/2004/03/rm" s:mustUnderstand="1"/>`
 		for _, c := range []struct{ code, path, request string }{
-			{client, inbox, envelope(namespace, "", "<a>\x01 & ]]></b>")},
-			{client, inbox, envelope(namespace, "<r:Request/>", order)},
-			{client, inbox, envelope(namespace, "<r:PollRequest/>", "")},
-			{client, inbox, envelope(namespace, request("", singleton, "Response", ""), order)},
-			{client, rig.ReceiverPath("<absent>"), envelope(namespace, "", order)},
-			{"MustUnderstand", inbox, envelope(namespace, otherProtocol, order)},
-			{"VersionMismatch", inbox, envelope(namespace+"/next", "", order)},
+			{client, inbox, rig.EnvelopeIn(namespace, "", "<a>\x01 & ]]></b>")},
+			{client, inbox, rig.EnvelopeIn(namespace, `<Request xmlns="`+wsrm+`"/>`, order)},
+			{client, inbox, rig.EnvelopeIn(namespace, `<PollRequest xmlns="`+wsrm+`"/>`, "")},
+			{client, inbox, rig.EnvelopeIn(namespace, request("", singleton, "Response", ""), order)},
+			{client, rig.ReceiverPath("<absent>"), rig.EnvelopeIn(namespace, "", order)},
+			{"MustUnderstand", inbox, rig.EnvelopeIn(namespace, otherProtocol, order)},
+			{"VersionMismatch", inbox, rig.EnvelopeIn(namespace+"/next", "", order)},
 		} {
 			if got := valid(t, post(t, &g.Client, c.path, c.request).Body); got.faultCode() != c.code {
 				t.Errorf("%s\ngot %s, want a %s fault", c.request, got.text, c.code)
@@ -93,12 +93,12 @@ func TestSOAPFaultsAreValid(t *testing.T) {
 
 func TestRequestsToServicesAreValid(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version, namespace string) {
-		service := startPeer(t, func(string) string { return envelope(namespace, "", order) })
+		service := startPeer(t, func(string) string { return rig.EnvelopeIn(namespace, "", order) })
 		g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(
 			"queues: {inbox: {dispatch: {service: orders}}}\nservices: {orders: {soap: {url: %q, version: %q}}}", service.url, version)})
 		const trace = `<x:Trace xmlns:x="urn:example:trace" s:mustUnderstand="1">7</x:Trace>`
-		for _, from := range []string{soap11, soap12} {
-			take(t, g, envelope(from, trace+request("mid:"+from, singleton, "Response", ""), order))
+		for _, from := range []string{rig.SOAP11, rig.SOAP12} {
+			take(t, g, rig.EnvelopeIn(from, trace+request("mid:"+from, singleton, "Response", ""), order))
 			got := service.await(t, func(document) bool { return true })
 			if got.NamespaceURI() != namespace || got.textOf("Body/order") != "茶" || got.textOf("Header/Trace") != "7" || len(got.blocks("Request")) > 0 {
 				t.Errorf("the service got %s", got.text)
@@ -109,18 +109,18 @@ func TestRequestsToServicesAreValid(t *testing.T) {
 
 func TestSynchronousAnswersAreValid(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version, namespace string) {
-		working := startPeer(t, func(string) string { return envelope(soap11, "", order) })
+		working := startPeer(t, func(string) string { return rig.Envelope("", order) })
 		broken := startPeer(t, func(string) string { return "<html>down</html>" })
 		g := rig.Serve(t, rig.Options{Config: fmt.Sprintf(
 			"services: {working: {soap: {url: %q}}, broken: {soap: {url: %q}}}", working.url, broken.url)})
 
-		reliable := envelope(namespace, request("mid:sync", singleton, "Response", ""), order)
+		reliable := rig.EnvelopeIn(namespace, request("mid:sync", singleton, "Response", ""), order)
 		answer := valid(t, post(t, &g.Client, "/services/working", reliable).Body)
 		answer.wantOutcome(t, "mid:sync", singleton, "ack")
 		if answer.NamespaceURI() != namespace || answer.textOf("Body/order") != "茶" {
 			t.Errorf("got %s, want the service's response", answer.text)
 		}
-		answer = valid(t, post(t, &g.Client, "/services/broken", envelope(namespace, "", order)).Body)
+		answer = valid(t, post(t, &g.Client, "/services/broken", rig.EnvelopeIn(namespace, "", order)).Body)
 		if want := map[string]string{"1.1": "Server", "1.2": "Receiver"}[version]; answer.faultCode() != want {
 			t.Errorf("got %s, want a %s fault", answer.text, want)
 		}

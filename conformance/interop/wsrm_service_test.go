@@ -28,7 +28,7 @@ queues:
 
 // sendEntry sends Journal.java's nth message by WS-Reliability.
 func sendEntry(t *testing.T, g *rig.Gateway, n int) {
-	message := envelope(soap11, request("mid:entries@test", n-1, "Response", ""), fmt.Sprintf(`<probe xmlns="urn:wsrgate:conformance">entry %d.</probe>`, n))
+	message := rig.Envelope(request("mid:entries@test", n-1, "Response", ""), fmt.Sprintf(`<probe xmlns="urn:wsrgate:conformance">entry %d.</probe>`, n))
 	if a, err := g.Do(http.MethodPost, rig.ReceiverPath("inbox"), contentType(message), []byte(message)); err != nil || a.Status/100 != 2 {
 		t.Errorf("entry %d got %d %s (%v)", n, a.Status, a.Body, err)
 	}

@@ -113,7 +113,7 @@ func TestLowDiskRefusesEveryWayInAndKeepsDraining(t *testing.T) {
 	wantRefusal(t, post(t, c, "direct", late, false), "MessageProcessingFailure", "disk is low")
 	wantRefusal(t, post(t, c, "direct", soak.Item{Stream: "early", N: 5}, true), "MessageProcessingFailure", "disk is low")
 	for path, body := range map[string]string{
-		rig.ReceiverPath("direct"): plainEnvelope("", "<a/>"), rig.ReceiverPath("news"): plainEnvelope("", "<a/>"), "/services/echo": plainEnvelope("", "<a/>"),
+		rig.ReceiverPath("direct"): rig.Envelope("", "<a/>"), rig.ReceiverPath("news"): rig.Envelope("", "<a/>"), "/services/echo": rig.Envelope("", "<a/>"),
 		"/api/v1/queues/direct/messages": "{}", "/api/v1/queues/direct/raw": "a", "/api/v1/topics/news/batch": `{"messages": [{}]}`,
 	} {
 		wantRefusal(t, rig.Must(c.Do(http.MethodPost, path, "text/xml", []byte(body)))(t), "disk is low")

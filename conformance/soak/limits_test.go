@@ -20,10 +20,6 @@ import (
 
 var patient = flag.Bool("patient", false, "also wait for the gateway to drop clients that stall")
 
-func plainEnvelope(header, body string) string {
-	return `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Header>` + header + `</s:Header><s:Body>` + body + `</s:Body></s:Envelope>`
-}
-
 // dial sends the start of a request, exactly as it is given.
 func dial(t *testing.T, g *rig.Gateway, request string) net.Conn {
 	t.Helper()
@@ -86,17 +82,17 @@ func pastEachLimit() []tooMuch {
 		{"size, as announced", head(inbox, 1<<30), "limit of 64 MiB</faultstring>"},
 		{"size, in JSON", head(inboxJSON+"/messages", 1<<30), `limit of 64 MiB"`},
 		{"size, once unpacked", request(inbox, strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 1000), "Content-Encoding: gzip"), "limit of 64 MiB</faultstring>"},
-		{"depth", request(inbox, plainEnvelope("", strings.Repeat("<a>", 255))), "limit of 256"},
-		{"attributes", request(inbox, plainEnvelope("", "<a"+numbered(` a%d=""`, 1001)+"/>")), "limit of 1000 attributes"},
-		{"header elements", request(inbox, plainEnvelope("<h>"+strings.Repeat("<a/>", 250_000)+"</h>", "")), "limit of 250000"},
-		{"attachments", request(inbox, "--b\r\n\r\n"+plainEnvelope("", "<a/>")+numbered("\r\n--b\r\n\r\n%d", 1001)+"\r\n--b--", "Content-Type: multipart/related; boundary=b"), "limit of 1000"},
-		{"properties", request(inbox, plainEnvelope(properties, "")), "limit of 1000"},
+		{"depth", request(inbox, rig.Envelope("", strings.Repeat("<a>", 255))), "limit of 256"},
+		{"attributes", request(inbox, rig.Envelope("", "<a"+numbered(` a%d=""`, 1001)+"/>")), "limit of 1000 attributes"},
+		{"header elements", request(inbox, rig.Envelope("<h>"+strings.Repeat("<a/>", 250_000)+"</h>", "")), "limit of 250000"},
+		{"attachments", request(inbox, "--b\r\n\r\n"+rig.Envelope("", "<a/>")+numbered("\r\n--b\r\n\r\n%d", 1001)+"\r\n--b--", "Content-Type: multipart/related; boundary=b"), "limit of 1000"},
+		{"properties", request(inbox, rig.Envelope(properties, "")), "limit of 1000"},
 		{"properties, in JSON", request(inboxJSON+"/messages", `{"properties": {`+numbered(`"p%d": 1, `, 1000)+`"last": 1}}`), "limit of 1000"},
 		{"size of the properties", request(inboxJSON+"/messages", `{"properties": {"p": "`+strings.Repeat("a", 1<<20)+`"}}`), "limit of 1 MiB"},
 		{"length of a groupId", request(inbox, string(soak.Reliable(soak.Item{Stream: strings.Repeat("g", 1024)}, false, time.Now(), ""))), "limit of 1024"},
 		{"length of a selector", selector("a = '" + strings.Repeat("a", 64<<10) + "'"), "64 KiB"},
 		{"depth of a selector", selector(strings.Repeat("(", 201) + "a" + strings.Repeat(")", 201)), "200"},
-		{"a DTD", request(inbox, `<!DOCTYPE a [<!ENTITY e "e">]>`+plainEnvelope("", "<a>&e;</a>")), "DOCTYPE"},
+		{"a DTD", request(inbox, `<!DOCTYPE a [<!ENTITY e "e">]>`+rig.Envelope("", "<a>&e;</a>")), "DOCTYPE"},
 		{"HTTP headers", request(inbox, "", "X-Filler: "+strings.Repeat("a", 300<<10)), "Header Fields Too Large"},
 	}
 }

@@ -27,7 +27,7 @@ func TestEveryWayOfSendingHTTPGivesTheSameMessage(t *testing.T) {
 	// The sizes take each of the ways in which a body is read.
 	for _, size := range []int{0, 200 << 10, 3 << 20} {
 		inside := ` b="1&#10;2">&#13;<![CDATA[<&>]]>` + "\r\n茶" + strings.Repeat("a", size) + "</a>"
-		body := plainEnvelope(block, "<a"+inside)
+		body := rig.Envelope(block, "<a"+inside)
 		chunked := fmt.Sprintf("Transfer-Encoding: chunked\r\n\r\n9\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n", body[:9], len(body)-9, body[9:])
 		for _, r := range []string{
 			request(inbox, body, "Content-Type: application/x-www-form-urlencoded"),
@@ -152,7 +152,7 @@ func TestAPoisonMessageAndASlowServiceHoldUpNothingElse(t *testing.T) {
 			busy <- struct{}{}
 			<-finish
 		} else if strings.Contains(string(body), "poison") {
-			_, _ = io.WriteString(w, plainEnvelope("", "<s:Fault><faultcode>s:Server</faultcode><faultstring>no</faultstring></s:Fault>"))
+			_, _ = io.WriteString(w, rig.Envelope("", "<s:Fault><faultcode>s:Server</faultcode><faultstring>no</faultstring></s:Fault>"))
 		}
 	}))
 	defer service.Close()

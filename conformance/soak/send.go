@@ -12,10 +12,6 @@ import (
 	"wsrgate/conformance/rig"
 )
 
-func envelope(header, body string) string {
-	return `<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Header>` + header + `</s:Header><s:Body>` + body + `</s:Body></s:Envelope>`
-}
-
 // Reliable returns an envelope that asks for an Ack and for duplicate elimination.
 // An ordered item is a number of its stream's group, and any other is a singleton.
 func Reliable(item Item, ordered bool, expiry time.Time, body string) []byte {
@@ -23,7 +19,7 @@ func Reliable(item Item, ordered bool, expiry time.Time, body string) []byte {
 	if ordered {
 		id, order = fmt.Sprintf(`<MessageId groupId="mid:%s@soak"><SequenceNum number="%d"/></MessageId>`, item.Stream, item.N), "<MessageOrder/>"
 	}
-	return []byte(envelope(`<Request xmlns="http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd" s:mustUnderstand="1">`+id+
+	return []byte(rig.Envelope(`<Request xmlns="http://docs.oasis-open.org/wsrm/2004/06/ws-reliability-1.1.xsd" s:mustUnderstand="1">`+id+
 		`<ExpiryTime>`+expiry.UTC().Format(time.RFC3339)+`</ExpiryTime><ReplyPattern><Value>Response</Value></ReplyPattern>`+
 		`<AckRequested/><DuplicateElimination/>`+order+`</Request>`, body))
 }

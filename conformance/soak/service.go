@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+
+	"wsrgate/conformance/rig"
 )
 
 // A Service is a SOAP service on loopback that answers with the item that it is
@@ -42,7 +44,7 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusInternalServerError)
 		answer = "<s:Fault><faultcode>s:Server</faultcode><faultstring>not this time</faultstring></s:Fault>"
 	}
-	_, _ = io.WriteString(w, envelope("", answer)) // the gateway may be gone
+	_, _ = io.WriteString(w, rig.Envelope("", answer)) // the gateway may be gone
 }
 
 func (s *Service) note(c call, key string, whole bool) (first bool) {

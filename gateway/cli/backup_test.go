@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/store"
 )
 
@@ -84,7 +85,7 @@ func TestPeerTakesNewMessagesFromARestoredGateway(t *testing.T) {
 	transfer(sh, "<before/>")
 	sh.prints("is whole", "backup", file)
 	transfer(sh, "<after/>")
-	sh.stop()
+	rig.Check(t, sh.Close())
 	// In the old group this would have the number of the one before, and be dropped as its duplicate.
 	transfer(newShell(t, restored(t, file), yaml), "<restored/>")
 	peer.holds("inbox", []string{"<before/>", "<after/>", "<restored/>"})
@@ -100,7 +101,7 @@ func TestBadBackupReplacesAndRestoresNothing(t *testing.T) {
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(cut) }))
 	defer server.Close()
-	(&shell{T: t, Client: rig.Client{URL: server.URL}}).fails("no backup was made", "backup", file)
+	(&shell{T: t, Gateway: &gatewaytest.Gateway{Client: rig.Client{URL: server.URL}}}).fails("no backup was made", "backup", file)
 	rig.Must(runCommand(t, "", "restore", file, "--check"))(t)
 	if entries := rig.Must(os.ReadDir(dir))(t); len(entries) != 1 {
 		t.Errorf("it left %v", entries)

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"testing/iotest"
 	"unicode"
@@ -21,32 +20,20 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/conformance/rig"
-	"wsrgate/gateway"
-	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/gateway/internal/rest"
 )
 
 // A shell runs commands against one gateway.
 type shell struct {
 	*testing.T
-	rig.Client
-	stop  func()
+	*gatewaytest.Gateway
 	stdin string
 }
 
-// newShell starts a gateway on a store, which is a new one if data is "".
+// newShell starts a gateway on the store in a folder, or on a new one if data is "".
 func newShell(t *testing.T, data, yaml string) *shell {
-	c := rig.Must(config.Parse(filepath.Join(t.TempDir(), "wsrgate.yaml"), []byte(yaml)))(t)
-	if c.Listen = "127.0.0.1:0"; data != "" {
-		c.Data = data
-	}
-	g := rig.Must(gateway.Start(c, zap.NewNop()))(t)
-	sh := &shell{T: t, Client: rig.Client{URL: g.URL()}, stop: sync.OnceFunc(func() {
-		http.DefaultClient.CloseIdleConnections()
-		rig.Check(t, g.Close())
-	})}
-	t.Cleanup(sh.stop)
-	return sh
+	return &shell{T: t, Gateway: gatewaytest.StartWith(t, gatewaytest.Options{Data: data}, yaml)}
 }
 
 func runCommand(t *testing.T, stdin string, args ...string) (string, error) {
@@ -210,7 +197,7 @@ func TestClientCertificateAndAuthorityAreUsed(t *testing.T) {
 	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: rig.Must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey))(t)})
 	dir := folderOf(t, map[string]string{"ca.pem": certificate, "client.pem": certificate + string(key)})
-	sh := &shell{T: t, Client: rig.Client{URL: server.URL}}
+	sh := &shell{T: t, Gateway: &gatewaytest.Gateway{Client: rig.Client{URL: server.URL}}}
 	sh.fails("certificate", "queues")
 	sh.prints("certificates-0", "queues", "--ca", filepath.Join(dir, "ca.pem"))
 	sh.prints("certificates-1", "queues", "--ca", filepath.Join(dir, "ca.pem"), "--cert", filepath.Join(dir, "client.pem"))

@@ -71,7 +71,7 @@ func TestServeLeavesNoMessageBehindInAFolder(t *testing.T) {
 	response, err := http.Post(sh.URL+rig.ReceiverPath("q"), "text/xml", strings.NewReader(string(soap.Build(soap.V11, second, []byte("<a/>")))))
 	rig.Check(t, err)
 	rig.Check(t, response.Body.Close())
-	sh.stop()
+	rig.Check(t, sh.Close())
 	_, err = runCommand(t, "", "serve", "--config", configWithData(t, databaseURL), "--folder", folder)
 	if err == nil || !strings.Contains(err.Error(), "still holds 2 messages") || !strings.Contains(err.Error(), "wsrgate backup") {
 		t.Errorf("with one message queued and one held, got %v", err)
@@ -80,7 +80,7 @@ func TestServeLeavesNoMessageBehindInAFolder(t *testing.T) {
 	sh = newShell(t, folder, "queues: {q: {}}")
 	sh.prints("", "groups", "skip", "g", "0")
 	sh.prints("2", "purge", "q", "--all")
-	sh.stop()
+	rig.Check(t, sh.Close())
 	rig.Check(t, checkNoMessagesLeft(folder, zap.NewNop()))
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
 )
@@ -55,7 +56,7 @@ func forgetful(t *testing.T, target string) string {
 func TestSendDeliversOnceAndInOrderThoughAnswersAreLost(t *testing.T) {
 	sh := newShell(t, "", "queues: {api: {}, wsr: {}}")
 	dir, texts := numberedFiles(t, 210)
-	(&shell{T: t, Client: rig.Client{URL: forgetful(t, sh.URL)}}).prints("Sent 210 messages", "send", "api", dir)
+	(&shell{T: t, Gateway: &gatewaytest.Gateway{Client: rig.Client{URL: forgetful(t, sh.URL)}}}).prints("Sent 210 messages", "send", "api", dir)
 	sh.holds("api", texts)
 	sh.prints(`"sent": 210`, "send", forgetful(t, sh.URL)+rig.ReceiverPath("wsr"), dir, "--ordered", "--soap", "1.2", "--json")
 	sh.holds("wsr", texts)

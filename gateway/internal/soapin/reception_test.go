@@ -13,19 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"go.uber.org/zap"
-
-	"wsrgate/gateway"
-	"wsrgate/gateway/config"
+	"wsrgate/conformance/rig"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/soap"
-	"wsrgate/store/engine/pebble"
 	"wsrgate/wsr"
 )
 
 // services all lead to one backend, at %[1]q.
 const services = `
-listen: 127.0.0.1:0
 queues:
   CSCGW1ACPT_RCVQ: {max_deliveries: 2, retry: {first: 2ms, max: 5ms}, dispatch: {reply_to: inbox}}
   inbox: {}
@@ -42,10 +37,8 @@ const reception = "CSCGW1ACPT_RCVQ"
 
 // A front is a gateway before a backend that does as each request's payload says.
 type front struct {
-	*gateway.Gateway
-	t       *testing.T
-	config  *config.Config
-	user    string
+	*gatewaytest.Gateway
+	yaml    string
 	calls   atomic.Int32
 	release chan struct{}
 }
@@ -85,72 +78,41 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = (&soap.Message{Body: answer}).Respond(w, status)
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
+// start takes more of the configuration, which goes on from the last of the services.
 func start(t *testing.T, more string) *front {
-	f := &front{t: t, release: make(chan struct{})}
+	f := &front{release: make(chan struct{})}
 	backend := httptest.NewServer(f)
 	t.Cleanup(backend.Close)
-	var err error
-	f.config, err = config.Parse("test.yaml", fmt.Appendf(nil, services+more, backend.URL))
-	check(t, err)
-	disk, err := pebble.Open("data", pebble.Options{FS: vfs.NewMem()})
-	check(t, err)
-	f.Gateway, err = gateway.StartOn(disk, f.config, zap.NewNop())
-	check(t, err)
-	t.Cleanup(func() { check(t, f.Close()) })
+	f.yaml = fmt.Sprintf(services+more, backend.URL)
+	f.Gateway = gatewaytest.StartWith(t, gatewaytest.Options{Dir: "."}, f.yaml)
 	return f
 }
 
 // do returns the status, a space and the body, or else the error.
-func (f *front) do(ctx context.Context, method, path, body string) string {
-	request, err := http.NewRequestWithContext(ctx, method, f.URL()+path, strings.NewReader(body))
+func (f *front) do(request, body string) string {
+	status, answer, err := f.Try(request, body)
 	if err != nil {
 		return err.Error()
 	}
-	if request.Close = true; f.user != "" {
-		request.SetBasicAuth(f.user, "password")
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err.Error()
-	}
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body)
-	return fmt.Sprint(response.StatusCode, " ", string(answer))
+	return fmt.Sprint(status, " ", answer)
 }
 
-func (f *front) get(path string) string { return f.do(f.t.Context(), http.MethodGet, path, "") }
+func (f *front) get(path string) string { return f.do("GET "+path, "") }
 
 func (f *front) call(service, header, payload string) string {
-	return f.do(f.t.Context(), http.MethodPost, "/services/"+service, string(soap.Build(soap.V11, []byte(header), []byte(payload))))
+	return f.do("POST /services/"+service, rig.Envelope(header, payload))
 }
 
 func (f *front) operate(service, action string) {
-	f.want(f.do(f.t.Context(), http.MethodPost, "/api/v1/services/"+service+"/"+action, ""), "20")
+	f.want(f.do("POST /api/v1/services/"+service+"/"+action, ""), "20")
 }
 
 // want requires a status, and then any other texts.
 func (f *front) want(got, status string, texts ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	for _, text := range append(texts, "") {
 		if !strings.HasPrefix(got, status) || !strings.Contains(got, text) {
-			f.t.Fatalf("got %s\nwant %s with %q", got, status, texts)
-		}
-	}
-}
-
-func (f *front) await(what string, done func() bool) {
-	f.t.Helper()
-	deadline := time.Now().Add(20 * time.Second)
-	for tick := time.Tick(2 * time.Millisecond); !done(); <-tick {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("gave up waiting for %s", what)
+			f.T.Fatalf("got %s\nwant %s with %q", got, status, texts)
 		}
 	}
 }
@@ -161,10 +123,10 @@ func (f *front) holds(queue string, n int) bool {
 
 // settled waits for the reception to empty, and requires so many calls and dead letters, and no reply in any queue.
 func (f *front) settled(calls int32, dead int) {
-	f.t.Helper()
-	f.await("an empty reception", func() bool { return f.holds(reception, 0) })
+	f.T.Helper()
+	f.Await("an empty reception", func() bool { return f.holds(reception, 0) })
 	if f.calls.Load() != calls || !f.holds("dead", dead) || !f.holds("inbox", 0) {
-		f.t.Errorf("%d calls, want %d and %d dead: %s", f.calls.Load(), calls, dead, f.get("/api/v1/queues"))
+		f.T.Errorf("%d calls, want %d and %d dead: %s", f.calls.Load(), calls, dead, f.get("/api/v1/queues"))
 	}
 }
 
@@ -202,7 +164,7 @@ func TestNoIdleConnectionRepeatsACall(t *testing.T) {
 	for range 8 {
 		callers.Go(func() { f.call("plain", "", "<hold/>") })
 	}
-	f.await("eight connections", func() bool { return f.calls.Load() == 8 })
+	f.Await("eight connections", func() bool { return f.calls.Load() == 8 })
 	close(f.release)
 	callers.Wait()
 	f.want(f.call("plain", "", "<drop/>"), "500", "the outcome is unknown")
@@ -224,19 +186,19 @@ func TestStoppingAnswersEveryCaller(t *testing.T) {
 	go func() { running <- f.call("twice", "", "<ok/>") }()
 	go func() { parked <- f.call("parked", "", "<ok/>") }()
 	go func() { unstarted <- f.call("stock", "", "<reserve/>") }()
-	f.await("the requests", func() bool { return f.calls.Load() == 2 && f.holds(reception, 3) })
+	f.Await("the requests", func() bool { return f.calls.Load() == 2 && f.holds(reception, 3) })
 	closed := make(chan error)
 	go func() { closed <- f.Close() }()
 	f.want(<-parked, "500", "the gateway is stopping", "has been started")
 	f.want(<-unstarted, "500", "the gateway is stopping", "withdrawn")
 	close(f.release)
 	f.want(<-running, "200", ">3</answer>")
-	check(t, <-closed)
+	rig.Check(t, <-closed)
 }
 
 func TestAFaultComesInTheCallersVersion(t *testing.T) {
 	f := start(t, "")
-	got := f.do(t.Context(), http.MethodPost, "/services/plain", string(soap.Build(soap.V12, nil, []byte("<declared/>"))))
+	got := f.do("POST /services/plain", rig.EnvelopeIn(rig.SOAP12, "", "<declared/>"))
 	f.want(got, "400", soap.V12.Namespace(), "soap:Sender", "none left", "<soap:Detail><SoldOut", ">tea<")
 }
 
@@ -285,9 +247,9 @@ func TestHangingUpWithdraws(t *testing.T) {
 	ctx, hangUp := context.WithCancel(t.Context())
 	var calling sync.WaitGroup
 	calling.Go(func() {
-		f.do(ctx, http.MethodPost, "/services/plain", string(soap.Build(soap.V11, nil, []byte("<ok/>"))))
+		_, _, _ = f.TryContext(ctx, "POST /services/plain", rig.Envelope("", "<ok/>")) // it hangs up before any answer
 	})
-	f.await("the request", func() bool { return f.holds(reception, 1) })
+	f.Await("the request", func() bool { return f.holds(reception, 1) })
 	hangUp()
 	calling.Wait()
 	f.settled(0, 0)
@@ -297,8 +259,8 @@ func TestAReloadCutsOffNoCaller(t *testing.T) {
 	f := start(t, "")
 	answer := make(chan string)
 	go func() { answer <- f.call("plain", "", "<hold/>") }()
-	f.await("the call", func() bool { return f.calls.Load() == 1 })
-	check(t, f.Reload(f.config))
+	f.Await("the call", func() bool { return f.calls.Load() == 1 })
+	rig.Check(t, f.Reload(f.yaml))
 	close(f.release)
 	f.want(<-answer, "200", "<answer")
 	f.settled(1, 0)
@@ -310,7 +272,7 @@ func TestCopiesOfAReliableCallShareOneAnswer(t *testing.T) {
 	for range 10 {
 		go func() { answers <- f.call("plain", header, "<hold/>") }()
 	}
-	f.await("the call", func() bool { return f.calls.Load() == 1 })
+	f.Await("the call", func() bool { return f.calls.Load() == 1 })
 	close(f.release)
 	first := ""
 	for range 10 {
@@ -341,15 +303,15 @@ func TestAOneWayCallIsAnsweredOnceStored(t *testing.T) {
 	f.operate("stock", "start")
 	f.settled(3, 0)
 	f.want(f.call("archive", "", "<ok/>"), "202")
-	f.await("the forward", func() bool { return f.holds("inbox", 1) })
+	f.Await("the forward", func() bool { return f.holds("inbox", 1) })
 }
 
 func TestWSDL(t *testing.T) {
 	f := start(t, "")
-	f.want(f.get("/services/stock?WSDL"), "200", `location="`+f.URL()+`/services/stock"`)
+	f.want(f.get("/services/stock?WSDL"), "200", `location="`+f.URL+`/services/stock"`)
 	f.want(f.get("/services/stock?xsd=9"), "404", "no such")
 	f.want(f.get("/services/stock"), "400", "stock?wsdl")
-	f.want(f.get("/services/plain?wsdl"), "404", "has no wsdl", f.URL()+"/services/plain")
+	f.want(f.get("/services/plain?wsdl"), "404", "has no wsdl", f.URL+"/services/plain")
 	f.want(f.get("/services/nobody?wsdl"), "404", "there is no service")
 	if index := f.get("/services/"); !strings.Contains(index, "/stock?wsdl") || strings.Contains(index, "/plain?wsdl") {
 		t.Errorf("the index should link each WSDL that there is, and no other:\n%s", index)
@@ -358,11 +320,11 @@ func TestWSDL(t *testing.T) {
 
 func TestAProcessWithAWSDL(t *testing.T) {
 	f := start(t, `  shop: {process: {wsdl: ../../service/testdata/stock.wsdl, steps: [{receive: in}, {invoke: {service: plain, input: $in, output: out}}, {reply: $out}]}}`)
-	f.want(f.get("/services/shop?wsdl"), "200", `location="`+f.URL()+`/services/shop"`)
+	f.want(f.get("/services/shop?wsdl"), "200", `location="`+f.URL+`/services/shop"`)
 	f.want(f.call("shop", "", `<s:reserve xmlns:s="urn:stock"/>`), "200", ">1</answer>")
 	// A one-way operation is answered while its process is still under way.
 	f.want(f.call("shop", "", `<s:reset xmlns:s="urn:stock">hold</s:reset>`), "202")
-	f.await("the invoke", func() bool { return f.calls.Load() == 2 })
+	f.Await("the invoke", func() bool { return f.calls.Load() == 2 })
 	close(f.release)
 }
 
@@ -376,14 +338,14 @@ func TestNamingSomethingGivesNoRightToIt(t *testing.T) {
 		return fmt.Sprintf(`<Message xmlns="urn:wsrgate:message:1" %s><Property name=%q>%s</Property></Message>`, attributes, property, value)
 	}
 	f.want(f.call("plain", "", "<ok/>"), "401")
-	f.user = "client"
+	f.User, f.Password = "client", "password"
 	f.want(f.call("archive", "", "<ok/>"), "403")
 	f.want(f.get("/services/stock?wsdl"), "403")
 	f.want(f.call("plain", block("", "CSCReplyToQueueName", "inbox"), "<ok/>"), "403")
 	f.want(f.call("plain", block(`replyTo="inbox" hops="1"`, "JMS_WSRGATE_Outcome", "response"), "<ok/>"), "403")
 	f.want(f.call("plain", reliable("g")+block("", "CSCServiceName", "archive"), "<ok/>"), "200", ">1</answer>")
-	f.user = "second"
+	f.User = "second"
 	f.want(f.call("plain", reliable("g"), "<ok/>"), "200", ">2</answer>")
-	f.user = "admin"
+	f.User = "admin"
 	f.settled(2, 0)
 }

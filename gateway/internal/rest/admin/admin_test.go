@@ -10,12 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/zap"
-	"go.uber.org/zap/zaptest/observer"
-
-	"wsrgate/gateway"
+	"wsrgate/conformance/rig"
 	"wsrgate/gateway/client"
-	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/gateway/internal/rest"
 	"wsrgate/gateway/internal/rest/admin"
 	"wsrgate/soap"
@@ -24,75 +21,43 @@ import (
 
 // A desk is a gateway as its admin, "night", sees it.
 type desk struct {
-	*testing.T
-	*client.Client
-	url  string
-	logs *observer.ObservedLogs
+	*gatewaytest.Gateway
+	api *client.Client
 }
 
 func newDesk(t *testing.T, yaml string) *desk {
 	t.Setenv("DESK_PASSWORD", "desk-password")
-	d := &desk{T: t}
-	c, err := config.Parse(t.TempDir()+"/wsrgate.yaml", []byte("listen: 127.0.0.1:0\nusers: {night: {password: {env: DESK_PASSWORD}, admin: true}}\n"+yaml))
-	d.check(err)
-	core, logs := observer.New(zap.InfoLevel)
-	g, err := gateway.Start(c, zap.New(core))
-	d.check(err)
-	t.Cleanup(func() { d.check(g.Close()) })
-	d.Client, err = client.New(g.URL(), client.Credentials{User: "night", Password: "desk-password"})
-	d.check(err)
-	d.url, d.logs = g.URL(), logs
-	return d
-}
-
-func (d *desk) check(err error) {
-	d.Helper()
-	if err != nil {
-		d.Fatal(err)
-	}
+	g := gatewaytest.Start(t, "users: {night: {password: {env: DESK_PASSWORD}, admin: true}}\n"+yaml)
+	g.User, g.Password = "night", "desk-password"
+	return &desk{g, rig.Must(client.New(g.URL, client.Credentials{User: g.User, Password: g.Password}))(t)}
 }
 
 type query = map[string]string
 
 func get[Out any](d *desk, path string, q query) Out {
-	d.Helper()
-	out, err := client.Get[Out](d.Context(), d.Client, path, q)
-	d.check(err)
+	d.T.Helper()
+	out, err := client.Get[Out](d.T.Context(), d.api, path, q)
+	rig.Check(d.T, err)
 	return out
 }
 
 func post[Out, In any](d *desk, path string, in In) Out {
-	d.Helper()
-	out, err := client.Post[Out](d.Context(), d.Client, path, in)
-	d.check(err)
+	d.T.Helper()
+	out, err := client.Post[Out](d.T.Context(), d.api, path, in)
+	rig.Check(d.T, err)
 	return out
 }
 
 func refused[In any](d *desk, path string, in In, status int, text string) {
-	d.Helper()
-	_, err := client.Post[struct{}](d.Context(), d.Client, path, in)
+	d.T.Helper()
+	_, err := client.Post[struct{}](d.T.Context(), d.api, path, in)
 	if e, ok := errors.AsType[*client.Error](err); !ok || e.Status != status || !strings.Contains(e.Text, text) {
-		d.Errorf("%s with %+v: %v, want %d and %q", path, in, err, status, text)
+		d.T.Errorf("%s with %+v: %v, want %d and %q", path, in, err, status, text)
 	}
 }
 
 func (d *desk) send(queue string, messages ...rest.Message) []string {
 	return post[rest.SentMany](d, "/queues/"+queue+"/batch", rest.Messages{Messages: messages}).IDs
-}
-
-func (d *desk) await(what string, done func() bool) {
-	d.Helper()
-	deadline := time.Now().Add(time.Minute)
-	for tick := time.Tick(10 * time.Millisecond); !done(); {
-		if now := <-tick; now.After(deadline) {
-			d.Fatal("waited in vain for", what)
-		}
-	}
-}
-
-func (d *desk) awaitDepth(queue string, n uint64) {
-	d.Helper()
-	d.await(fmt.Sprint(n, " in ", queue), func() bool { return get[rest.Queue](d, "/queues/"+queue, nil).Depth == n })
 }
 
 // kill has a consumer give each message back, in a queue that allows one delivery.
@@ -122,7 +87,7 @@ func TestPurgeTakesEverythingOnlyWhenAskedOutright(t *testing.T) {
 	if n := post[admin.Count](d, "/queues/q/purge", admin.Choice{All: true}).Count; n != 2 {
 		t.Errorf("with one of three leased, all deleted %d", n)
 	}
-	entries := d.logs.FilterMessage("an operator acted").All()
+	entries := d.Logs.FilterMessage("an operator acted").All()
 	last := entries[len(entries)-1].ContextMap()
 	if last["user"] != "night" || last["action"] != "/api/v1/queues/q/purge" || last["request"] != (admin.Choice{All: true}) || last["result"] != (admin.Count{Count: 2}) {
 		t.Errorf("logged %v", last)
@@ -149,7 +114,7 @@ func TestDeadLettersAreGroupedRedrivenAndDeleted(t *testing.T) {
 	ids := d.send("a", rest.Message{}, rest.Message{}, rest.Message{Text: new("<x/>"), Priority: new(0)})
 	d.kill("a")
 	d.send("b", rest.Message{TTL: rest.Duration(time.Millisecond)})
-	d.awaitDepth("dead", 4)
+	rig.Check(t, d.AwaitDepth("dead", 4))
 	var groups []string
 	for _, g := range get[admin.Dead](d, "/dead", nil).Groups {
 		groups = append(groups, fmt.Sprintf("%s %s %d", g.Reason, g.Queue, g.Count))
@@ -181,7 +146,7 @@ func TestOnlyTheNamedGapIsSkipped(t *testing.T) {
 	const id = "mid:a/b?c@example"
 	credentials := &http.Request{Header: http.Header{}}
 	credentials.SetBasicAuth("night", "desk-password")
-	peer := soap.NewEndpoint(d.url+"/services/HRMReceiver/q", credentials.Header, 1, nil)
+	peer := soap.NewEndpoint(d.URL+"/services/HRMReceiver/q", credentials.Header, 1, nil)
 	defer peer.Close()
 	for _, n := range []uint64{0, 3, 4, 6} {
 		request := wsr.Request{
@@ -189,7 +154,7 @@ func TestOnlyTheNamedGapIsSkipped(t *testing.T) {
 			Pattern: wsr.Poll, Flags: wsr.AckRequested | wsr.DuplicateElimination | wsr.MessageOrder,
 		}
 		_, err := peer.Post(t.Context(), &soap.Message{Header: wsr.AppendRequest(nil, &request)}, nil)
-		d.check(err)
+		rig.Check(d.T, err)
 	}
 	state := func() string {
 		g := get[admin.Groups](d, "/groups", nil).Groups
@@ -209,7 +174,7 @@ func TestOnlyTheNamedGapIsSkipped(t *testing.T) {
 	if got := state(); got != "1 [0 3-4] [5] [6] [1-2]" {
 		t.Errorf("after: %s", got)
 	}
-	d.awaitDepth("q", 3)
+	rig.Check(t, d.AwaitDepth("q", 3))
 }
 
 func TestHistoryIsFilteredAndPaged(t *testing.T) {
@@ -220,7 +185,7 @@ func TestHistoryIsFilteredAndPaged(t *testing.T) {
 	}
 	slices.Reverse(ids)
 	forwarded := d.send("in", rest.Message{CorrelationID: "other"})
-	d.awaitDepth("b", 1)
+	rig.Check(t, d.AwaitDepth("b", 1))
 	for _, c := range []struct {
 		query query
 		want  []string
@@ -247,7 +212,7 @@ func TestHistoryIsFilteredAndPaged(t *testing.T) {
 		}
 	}
 	for _, bad := range []query{{"since": "yesterday"}, {"limit": "0"}, {"after": "x"}, {"correlation": "same"}} {
-		_, err := client.Get[admin.Trails](t.Context(), d.Client, "/history", bad)
+		_, err := client.Get[admin.Trails](t.Context(), d.api, "/history", bad)
 		if e, ok := errors.AsType[*client.Error](err); !ok || e.Status != http.StatusBadRequest {
 			t.Errorf("%v: %v", bad, err)
 		}
@@ -276,7 +241,7 @@ services: {s: {soap: {url: "%[1]s"}}}`, down.URL))
 	d.send("news", rest.Message{Text: new("<a/>")})
 	d.send("out", rest.Message{})
 	var m admin.Map
-	d.await("the service and the peer to be down", func() bool {
+	d.Await("the service and the peer to be down", func() bool {
 		m = get[admin.Map](d, "/routes", nil)
 		return len(slices.DeleteFunc(slices.Clone(m.Nodes), func(n admin.Node) bool { return n.State != "down" || !strings.Contains(n.Error, "502") })) == 2
 	})
@@ -295,7 +260,7 @@ func TestTrendFollowsAQueue(t *testing.T) {
 	d := newDesk(t, "queues: {q: {}, idle: {}}")
 	d.send("q", make([]rest.Message, 10)...)
 	for queue, depth := range map[string]uint64{"": 10, "q": 10, "idle": 0} {
-		d.await("a sample of "+queue, func() bool {
+		d.Await("a sample of "+queue, func() bool {
 			points := get[admin.Trend](d, "/trend", query{"queue": queue}).Points
 			return len(points) > 0 && points[len(points)-1].Depth == depth
 		})
