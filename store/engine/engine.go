@@ -1,9 +1,11 @@
 // Package engine runs transactions on an ordered key-value store.
 //
-// Transactions run one after another on one goroutine, so they need no locks,
-// and all that arrive during one commit share the next. Update returns only
-// when what a transaction wrote, and what it read, is durable. Long reads go
-// through View, which sees only durable data and never delays a commit.
+// Transactions run one after another on one goroutine, so they need no locks. All that arrive during one commit are
+// written together in the next (group commit). Update returns only when what a transaction wrote, and what it read, is
+// durable. Long reads go through View, which sees only durable data and never delays a commit.
+//
+// A transaction that returns an error writes nothing, and does not affect the others in its commit. If the commit
+// itself fails, all its transactions get ErrUnavailable, or ErrUnknown if it may have happened after all.
 package engine
 
 import (
@@ -32,12 +34,13 @@ type Backend interface {
 	Commit(run func(Getter) *Writes) error
 	// View calls read with a snapshot that holds every finished Commit and no unfinished one.
 	View(read func(Snapshot) error) error
-	// Lookup is a View that only gets keys, for a backend to which each read is a round trip.
+	// Lookup returns the values of keys, as a View would. It fetches them together, which matters for a backend where
+	// each read is a round trip.
 	Lookup(keys ...string) ([][]byte, error)
 	// Shared reports whether other processes write to the same keys.
 	Shared() bool
-	// Listen has heard called with the keys that other processes announce. Some may be missed.
-	Listen(heard func(key string))
+	// Listen sets the function that is called with each key that another process announces. Some may be missed.
+	Listen(onKey func(key string))
 	// Health returns why no new data should be taken in just now, or nil.
 	Health() error
 	Close() error
@@ -56,7 +59,8 @@ type Span struct {
 	Reverse  bool
 }
 
-// maxCommitBytes ends a commit's intake of transactions, so that large messages do not pile up in memory.
+// maxCommitBytes is the size at which a commit takes no more transactions, so that large messages do not pile up in
+// memory.
 const maxCommitBytes = 8 << 20
 
 // maxYields bounds how often a commit lets other goroutines run first.
@@ -89,9 +93,9 @@ func New(b Backend) *Engine {
 
 // Update runs a transaction. If run returns an error, its writes are dropped.
 //
-// Run may be called several times, and early calls may find keys missing or out
-// of date. So it must be quick, and set afresh whatever it hands to its caller.
-// It runs on the engine's goroutine, where no HTTP server can swallow a panic.
+// Run may be called several times, and only the last call counts: earlier ones may find keys missing or out of date.
+// So it must be quick, and each call must overwrite any result that it leaves for its caller. It runs on the engine's
+// goroutine, so a panic in it ends the process.
 func (e *Engine) Update(run func(*Tx) error) error {
 	r := &request{run: run}
 	r.done.Add(1)
@@ -116,7 +120,8 @@ func (e *Engine) commitLoop() {
 		for len(e.pending)+len(batch) == 0 && !e.closed {
 			e.arrived.Wait()
 		}
-		// Requests that are already on their way get to join this commit. With none, that costs no time.
+		// Yield while requests keep arriving, so that goroutines which are about to call Update join this commit. If
+		// there are none, yielding takes no time.
 		for waiting, turns := -1, 0; len(e.pending) > waiting && turns < maxYields; turns++ {
 			waiting = len(e.pending)
 			e.mu.Unlock()
@@ -155,7 +160,7 @@ func (e *Engine) commit(tx *Tx, batch []*request) (n int) {
 	}
 	for _, r := range batch[:n] {
 		if err != nil {
-			r.err = err // even a refusal may rest on writes that are now lost
+			r.err = err // this replaces the transaction's own error, which may rest on writes that are now lost
 		}
 		r.done.Done()
 	}

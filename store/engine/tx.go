@@ -4,7 +4,7 @@ import "slices"
 
 // Writes are what one commit changes.
 type Writes struct {
-	// Dropped spans go first.
+	// Dropped spans are deleted before Keys are written.
 	Dropped []Span
 	// Keys has each key once, with its last value.
 	Keys []Write
@@ -24,8 +24,8 @@ type Write struct {
 	Fresh bool
 }
 
-// A Tx reads and writes keys, and sees its own writes. After a failed read it
-// is void: whatever it goes on to do, Update returns that error.
+// A Tx reads and writes keys, and sees its own writes. Once a read has failed, the transaction is rolled back whatever
+// it goes on to do, and Update returns that error.
 type Tx struct {
 	get    Getter
 	writes Writes
@@ -109,14 +109,15 @@ func (tx *Tx) Drop(span Span) {
 	tx.writes.Dropped, tx.writes.Gradual = append(tx.writes.Dropped, span), true
 }
 
-// Announce tells other processes that a key is worth another look. It is a hint, and survives a refusal.
+// Announce tells other processes that they should read a key again. It is only a hint, and is not undone if the
+// transaction fails.
 func (tx *Tx) Announce(key string) {
 	if n := len(tx.writes.Announced); n == 0 || tx.writes.Announced[n-1] != key {
 		tx.writes.Announced = append(tx.writes.Announced, key)
 	}
 }
 
-// Fail voids the transaction, unless err is nil.
+// Fail has the transaction rolled back and Update return err, unless err is nil.
 func (tx *Tx) Fail(err error) {
 	if tx.err == nil {
 		tx.err = err

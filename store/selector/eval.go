@@ -2,8 +2,8 @@ package selector
 
 import "wsrgate/store/message"
 
-// A selector compiles to closures of these two types. A chain of one
-// operator is a loop, so the stack grows with nesting alone.
+// A selector compiles to closures of these two types. A chain such as a OR b OR c is evaluated by a loop, so only
+// nesting, which MaxDepth limits, makes the stack grow.
 type (
 	condition func(*message.Header) truth
 	operand   func(*message.Header) value
@@ -11,8 +11,8 @@ type (
 
 func constant(v value) operand { return func(*message.Header) value { return v } }
 
-// lookup returns the header or property with the given name, or nil for a
-// header that JMS keeps from selectors.
+// lookup returns the header or property with the given name. It returns nil for a header that selectors may not use
+// (Jakarta Messaging 3.1, section 3.8.1.1).
 func lookup(name string) operand {
 	switch name {
 	case "JMSDeliveryMode":
@@ -47,7 +47,8 @@ func optional(header string) value {
 	return str(header)
 }
 
-// junction is AND when no decides it, and OR when yes does.
+// junction evaluates AND or OR in three-valued logic (Jakarta Messaging 3.1, section 3.8.1.2). Decisive is the value
+// of a term that settles the result: no for AND, and yes for OR.
 func junction(decisive truth, terms []condition) condition {
 	return func(h *message.Header) truth {
 		result := decisive.not()
@@ -69,8 +70,8 @@ func comparison(r relation, a, b operand) condition {
 	return func(h *message.Header) truth { return r.holds(a(h), b(h)) }
 }
 
-// between evaluates x once, as doing it twice would double at each nesting.
-// NOT BETWEEN is not its negation: a string is neither inside nor outside.
+// between evaluates x only once, since evaluating it for each bound would double the work at each level of nesting.
+// NOT BETWEEN is not simply the negation of BETWEEN: if x is a string, both are false.
 func between(negated bool, x, low, high operand) condition {
 	return func(h *message.Header) truth {
 		v := x(h)
@@ -81,7 +82,7 @@ func between(negated bool, x, low, high operand) condition {
 	}
 }
 
-// stringTest is IN or LIKE, which are unknown of anything but a string.
+// stringTest evaluates IN or LIKE. The result is unknown unless x is a string.
 func stringTest(negated bool, x operand, test func(string) bool) condition {
 	return func(h *message.Header) truth {
 		v := x(h)

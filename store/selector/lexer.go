@@ -13,19 +13,20 @@ const whiteSpace = " \t\f\r\n"
 
 var (
 	keywords = []string{"NULL", "TRUE", "FALSE", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"}
-	// Longest first. The first two are no operators, but read better whole in an error.
+	// symbols has the longest first. "==" and "!=" are not operators, but are read as one token so that an error
+	// quotes them whole.
 	symbols = []string{"==", "!=", "<>", "<=", ">=", "=", "<", ">", "+", "-", "*", "/", "(", ")", ","}
 )
 
 type tokenKind uint8
 
 const (
-	endToken    tokenKind = iota
-	fixedToken            // a keyword in upper case, or a symbol
-	nameToken             // an identifier
-	stringToken           // with its quoting undone
-	numberToken           // not yet checked
-	strayToken            // a character that starts no token
+	endToken     tokenKind = iota
+	fixedToken             // a keyword in upper case, or a symbol
+	nameToken              // an identifier
+	stringToken            // with its quoting undone
+	numberToken            // not yet checked
+	invalidToken           // a character that starts no token
 )
 
 type token struct {
@@ -77,11 +78,12 @@ func (l *lexer) next() {
 	l.consumed = l.token.end
 	rest := strings.TrimLeft(l.text[l.token.end:], whiteSpace)
 	start := len(l.text) - len(rest)
-	kind, length := measure(rest)
+	kind, length := scanToken(rest)
 	l.token = token{kind, rest[:length], start, start + length}
 	switch kind {
 	case nameToken:
-		// Only ASCII folds: Unicode would take "ın" for IN.
+		// Keywords ignore case, but only in ASCII. The check of the length keeps "ın", whose upper case is IN, an
+		// identifier.
 		upper := strings.ToUpper(l.token.text)
 		if len(upper) == length && slices.Contains(keywords, upper) {
 			l.token.kind, l.token.text = fixedToken, upper
@@ -103,8 +105,8 @@ func (l *lexer) unquote() {
 	}
 }
 
-// measure returns the kind and length of the token that starts s.
-func measure(s string) (tokenKind, int) {
+// scanToken returns the kind and length of the token that starts s.
+func scanToken(s string) (tokenKind, int) {
 	r, size := utf8.DecodeRuneInString(s)
 	switch {
 	case s == "":
@@ -121,7 +123,7 @@ func measure(s string) (tokenKind, int) {
 			return fixedToken, len(symbol)
 		}
 	}
-	return strayToken, size
+	return invalidToken, size
 }
 
 func stringLength(s string) int {
@@ -129,7 +131,8 @@ func stringLength(s string) int {
 		if s[i] != '\'' {
 			continue
 		}
-		if i++; i == len(s) || s[i] != '\'' {
+		i++
+		if i == len(s) || s[i] != '\'' {
 			return i
 		}
 	}

@@ -5,9 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// A pattern is the runs between the % signs of a LIKE. A run matches a fixed
-// number of characters, so its leftmost place is always the best, and no
-// choice is ever taken back.
+// A pattern is a LIKE pattern, split at its % signs into runs. Each run matches a fixed number of characters, so
+// taking its leftmost match always leaves the most for the later runs. Matching therefore never has to backtrack.
 type pattern []run
 
 type run struct {
@@ -21,8 +20,8 @@ const anyCharacter = 0xFF
 
 const noEscape rune = -1
 
-// compileLike lets the escape act only before _, % and itself. Anywhere else
-// it means what it would have meant unescaped.
+// compileLike splits a pattern into runs. The escape character escapes only _, % and itself. Before any other
+// character it has its ordinary meaning.
 func compileLike(text string, escape rune) pattern {
 	var (
 		p       pattern
@@ -57,7 +56,8 @@ func (p pattern) match(s string) bool {
 		return ok && s == ""
 	}
 	for _, r := range p[1 : len(p)-1] {
-		if s, ok = r.cutThrough(s); !ok {
+		s, ok = r.cutThrough(s)
+		if !ok {
 			return false
 		}
 	}
@@ -90,7 +90,8 @@ func (r run) cutThrough(s string) (rest string, ok bool) {
 		return rest, ok
 	}
 	for i := range s {
-		if rest, ok = r.cutPrefix(s[i:]); ok || len(s)-i <= len(r.text) {
+		rest, ok = r.cutPrefix(s[i:])
+		if ok || len(s)-i <= len(r.text) {
 			break
 		}
 	}

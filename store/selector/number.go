@@ -8,8 +8,8 @@ import (
 	"wsrgate/store/message"
 )
 
-// parseNumber reads a Java numeric literal. It takes the sign too, because
-// the least long has no positive form.
+// parseNumber reads a Java numeric literal. It is given the sign too, because -9223372036854775808 fits a long, and
+// its digits alone do not.
 func parseNumber(text string, negative bool) (value, bool) {
 	text = strings.ToLower(text)
 	hex := strings.HasPrefix(text, "0x")
@@ -51,8 +51,8 @@ func parseApproximate(text string, negative bool) (value, bool) {
 	return approximate(kind, f), err == nil
 }
 
-// promote returns the type in which Java combines two numbers, or null if
-// either is none.
+// promote returns the type in which Java combines two numbers (binary numeric promotion), or KindNull if either is not
+// a number.
 func promote(a, b value) message.Kind {
 	if !a.isNumber() || !b.isNumber() {
 		return message.KindNull

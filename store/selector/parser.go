@@ -7,29 +7,29 @@ import (
 	"wsrgate/store/message"
 )
 
-// A sort is what the text alone tells of an expression's type.
-type sort uint8
+// An exprType is an expression's type, as far as the parser can tell it without a message.
+type exprType uint8
 
 const (
-	identifierSort sort = iota // known only from a message
-	conditionSort
-	numberSort
-	stringSort
+	identifierType exprType = iota // known only from a message
+	conditionType
+	numberType
+	stringType
 )
 
-func (s sort) String() string {
+func (s exprType) String() string {
 	return [...]string{"an identifier", "a condition", "a number", "a string"}[s]
 }
 
 // An expression can be evaluated as a condition, as an operand, or both.
 type expression struct {
-	sort       sort
+	typ        exprType
 	start, end int
 	test       condition
 	eval       operand
 }
 
-// A parser descends through the grammar in docs/selectors.md, a method to a rule.
+// A parser reads the grammar in docs/selectors.md by recursive descent, with one method for each rule.
 type parser struct {
 	lexer
 	depth int
@@ -45,22 +45,22 @@ func (p *parser) selector() condition {
 }
 
 func (p *parser) condition(start int, test condition) expression {
-	return expression{conditionSort, start, p.consumed, test, func(h *message.Header) value { return test(h).value() }}
+	return expression{conditionType, start, p.consumed, test, func(h *message.Header) value { return test(h).value() }}
 }
 
-func (p *parser) operand(s sort, start int, eval operand) expression {
+func (p *parser) operand(s exprType, start int, eval operand) expression {
 	return expression{s, start, p.consumed, func(h *message.Header) truth { return eval(h).truth() }, eval}
 }
 
-func (p *parser) require(e expression, s sort) expression {
-	if e.sort != s && e.sort != identifierSort {
+func (p *parser) require(e expression, s exprType) expression {
+	if e.typ != s && e.typ != identifierType {
 		p.failAt(e.start, e.end, s.String())
 	}
 	return e
 }
 
-func (p *parser) asCondition(e expression) condition { return p.require(e, conditionSort).test }
-func (p *parser) asNumber(e expression) operand      { return p.require(e, numberSort).eval }
+func (p *parser) asCondition(e expression) condition { return p.require(e, conditionType).test }
+func (p *parser) asNumber(e expression) operand      { return p.require(e, numberType).eval }
 
 // nested passes over the token that opens a level, and applies rule inside it.
 func (p *parser) nested(rule func() expression) expression {
@@ -110,13 +110,13 @@ func (p *parser) predicate() expression {
 		p.expect("AND", "AND")
 		test = between(negated, x, low, p.asNumber(p.sum()))
 	case p.accept("IN"):
-		test = stringTest(negated, p.require(left, identifierSort).eval, p.list())
+		test = stringTest(negated, p.require(left, identifierType).eval, p.list())
 	case p.accept("LIKE"):
-		test = stringTest(negated, p.require(left, identifierSort).eval, p.pattern().match)
+		test = stringTest(negated, p.require(left, identifierType).eval, p.pattern().match)
 	case negated:
 		p.fail("BETWEEN, IN or LIKE")
 	case p.accept("IS"):
-		test = isNull(p.accept("NOT"), p.require(left, identifierSort).eval)
+		test = isNull(p.accept("NOT"), p.require(left, identifierType).eval)
 		p.expect("NULL", "NULL or NOT NULL")
 	default:
 		return left
@@ -132,8 +132,8 @@ func (p *parser) comparison(r relation, left expression) condition {
 		p.fail("a value (test for NULL with IS NULL)")
 	}
 	right := p.sum()
-	if left.sort != identifierSort {
-		p.require(right, left.sort)
+	if left.typ != identifierType {
+		p.require(right, left.typ)
 	}
 	return comparison(r, left.eval, right.eval)
 }
@@ -176,14 +176,14 @@ func (p *parser) arithmetic(op1, op2 string, term func() expression) expression 
 	var steps []step
 	for p.at(op1) || p.at(op2) {
 		op := p.token.text[0]
-		p.require(first, numberSort)
+		p.require(first, numberType)
 		p.next()
 		steps = append(steps, step{op, p.asNumber(term())})
 	}
 	if steps == nil {
 		return first
 	}
-	return p.operand(numberSort, first.start, arithmetic(first.eval, steps))
+	return p.operand(numberType, first.start, arithmetic(first.eval, steps))
 }
 
 func (p *parser) unary() expression {
@@ -199,7 +199,7 @@ func (p *parser) unary() expression {
 		if negative {
 			sign = integer(message.KindInt, -1)
 		}
-		return p.operand(numberSort, start, arithmetic(p.asNumber(p.unary()), []step{{'*', constant(sign)}}))
+		return p.operand(numberType, start, arithmetic(p.asNumber(p.unary()), []step{{'*', constant(sign)}}))
 	})
 }
 
@@ -211,18 +211,18 @@ func (p *parser) primary() expression {
 		e.start, e.end = t.start, p.consumed
 		return e
 	case p.accept("TRUE") || p.accept("FALSE"):
-		return p.operand(conditionSort, t.start, constant(truthOf(t.text == "TRUE").value()))
+		return p.operand(conditionType, t.start, constant(truthOf(t.text == "TRUE").value()))
 	case t.kind == numberToken:
 		return p.number(t.start, false)
 	case t.kind == stringToken:
-		return p.operand(stringSort, t.start, constant(str(p.string())))
+		return p.operand(stringType, t.start, constant(str(p.string())))
 	case t.kind == nameToken:
 		eval := lookup(t.text)
 		if eval == nil {
 			p.fail("a property, JMSDeliveryMode, JMSPriority, JMSTimestamp, JMSMessageID, JMSCorrelationID or JMSType")
 		}
 		p.next()
-		return p.operand(identifierSort, t.start, eval)
+		return p.operand(identifierType, t.start, eval)
 	}
 	p.fail(`an identifier, a number, a string in single quotes, TRUE, FALSE or "("`)
 	return expression{}
@@ -234,5 +234,5 @@ func (p *parser) number(start int, negative bool) expression {
 		p.fail("a number in Java's syntax that fits a long or a double")
 	}
 	p.next()
-	return p.operand(numberSort, start, constant(v))
+	return p.operand(numberType, start, constant(v))
 }

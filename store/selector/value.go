@@ -6,7 +6,7 @@ import (
 	"wsrgate/store/message"
 )
 
-// A truth is ordered so that AND is min and OR is max.
+// A truth is a value of SQL's three-valued logic. The values are ordered so that AND is min and OR is max.
 type truth uint8
 
 const (
@@ -106,7 +106,8 @@ var relations = map[string]relation{
 
 func (r relation) needsOrder() bool { return r != equal && r != notEqual }
 
-// holds is unknown of NULL, and false of unlike types whatever the operator.
+// holds compares two values. The result is unknown if either is NULL. It is false, even for <>, if their types are
+// unlike, such as a string and a number (Jakarta Messaging 3.1, sections 3.8.1.1 and 3.8.1.2).
 func (r relation) holds(a, b value) truth {
 	var outcome relation
 	switch kind := promote(a, b); {

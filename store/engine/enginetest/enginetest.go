@@ -112,7 +112,8 @@ func counter(t *testing.T, e *engine.Engine) string {
 				n, _ := strconv.Atoi(string(tx.Get("n")))
 				tx.Set("n", []byte(strconv.Itoa(n+1)))
 				tx.After(func() {
-					if hooks++; hooks != n+1 {
+					hooks++
+					if hooks != n+1 {
 						t.Errorf("hook %d ran in place %d", n+1, hooks)
 					}
 				})
@@ -184,7 +185,8 @@ func sizes(t *testing.T, e *engine.Engine) string {
 	long, large := strings.Repeat("k", 10_000), strings.Repeat("0123456789", 100_000)
 	set(t, e, long+"a", "1", long+"b", large, "z", large)
 	values, err := e.Lookup(long+"b", long+"c", long+"a", "z")
-	if check(t, err); fmt.Sprintf("%s", values) != "["+large+"  1 "+large+"]" {
+	check(t, err)
+	if fmt.Sprintf("%s", values) != "["+large+"  1 "+large+"]" {
 		t.Errorf("looked up %.20q", values)
 	}
 	if got := list(t, e, engine.Span{From: long + "a", To: long + "b"}); got != long+"a=1 " {

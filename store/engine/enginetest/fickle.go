@@ -8,11 +8,12 @@ import (
 	"wsrgate/store/engine"
 )
 
-// A Fickle backend takes every liberty that the interface allows. It runs each
-// commit first with keys missing, then with some missing or out of date, and only then in earnest.
+// A Fickle backend behaves as badly as engine.Backend allows, to test the code above it. It runs each commit three
+// times: with every key missing, with some missing or out of date, and then with the true values.
 type Fickle struct {
 	engine.Backend
-	// Doubts has every so many commits that write end in ErrUnknown, of which about half have happened. Zero is none.
+	// Doubts, if it is n, makes about one in n of the commits that write end in ErrUnknown. About half of those have
+	// been applied. Zero means none.
 	Doubts atomic.Int64
 
 	random *rand.Rand
@@ -39,7 +40,8 @@ func (f *Fickle) Commit(run func(engine.Getter) *engine.Writes) error {
 			return choices[f.random.IntN(len(choices))], err
 		})
 		writes := run(get)
-		if wrote = len(writes.Keys) > 0; doubt && wrote && lose {
+		wrote = len(writes.Keys) > 0
+		if doubt && wrote && lose {
 			return &engine.Writes{}
 		}
 		return writes
@@ -50,7 +52,8 @@ func (f *Fickle) Commit(run func(engine.Getter) *engine.Writes) error {
 	return err
 }
 
-// Share returns a function that gives nodes of a cluster in one process, all on b. The last to be closed closes b.
+// Share simulates a cluster in one process. Each call of join returns the backend of one more node, and all of them
+// use b. Closing the last one closes b.
 func Share(b engine.Backend) (join func() engine.Backend) {
 	c := &cluster{Backend: b, members: map[*member]func(string){}}
 	return func() engine.Backend {
@@ -70,10 +73,10 @@ type member struct{ *cluster }
 
 func (m *member) Shared() bool { return true }
 
-func (m *member) Listen(heard func(key string)) {
+func (m *member) Listen(onKey func(key string)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.members[m] = heard
+	m.members[m] = onKey
 }
 
 func (m *member) Commit(run func(engine.Getter) *engine.Writes) error {
@@ -84,9 +87,9 @@ func (m *member) Commit(run func(engine.Getter) *engine.Writes) error {
 		writes = run(get)
 		return writes
 	})
-	for other, heard := range m.members {
+	for other, onKey := range m.members {
 		for i := 0; err == nil && other != m && i < len(writes.Announced); i++ {
-			heard(writes.Announced[i])
+			onKey(writes.Announced[i])
 		}
 	}
 	return err
@@ -95,7 +98,8 @@ func (m *member) Commit(run func(engine.Getter) *engine.Writes) error {
 func (m *member) Close() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if delete(m.members, m); len(m.members) > 0 {
+	delete(m.members, m)
+	if len(m.members) > 0 {
 		return nil
 	}
 	return m.Backend.Close()

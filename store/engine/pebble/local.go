@@ -5,11 +5,11 @@ import "wsrgate/store/engine"
 // Lookup implements engine.Backend.
 func (d *DB) Lookup(keys ...string) (values [][]byte, err error) {
 	err = d.View(func(s engine.Snapshot) error {
-		f := finder{from: s.(*snapshot).Snapshot}
-		defer f.close()
+		r := pointReader{from: s.(*snapshot).Snapshot}
+		defer r.close()
 		values = make([][]byte, len(keys))
 		for i := 0; i < len(keys) && err == nil; i++ {
-			values[i], err = f.get(keys[i])
+			values[i], err = r.get(keys[i])
 		}
 		return err
 	})

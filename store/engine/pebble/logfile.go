@@ -8,31 +8,32 @@ import (
 )
 
 const (
-	fillAhead = 1 << 20
-	// A commit larger than smallCommit spends its time on its own bytes, and gains nothing.
+	preallocateSize = 1 << 20
+	// Nothing is preallocated after a commit larger than smallCommit, because writing its own bytes takes most of its
+	// time.
 	smallCommit = 128 << 10
 )
 
-var zeros [fillAhead]byte
+var zeros [preallocateSize]byte
 
-// filledLogs writes zeros ahead of a log's end. A sync that only overwrites need not also store the file's
-// size and extents, and takes half the time. Pebble gets that only once it has full-sized logs to reuse.
-// It also tells the witness of each sync.
-type filledLogs struct {
+// preallocatingFS writes zeros ahead of the end of each write-ahead log. A sync that only overwrites those need not
+// also store the file's size and extents, and takes half the time. Without this, Pebble gains that only once it has
+// full-sized logs to reuse. Each sync is also recorded in the syncMark.
+type preallocatingFS struct {
 	vfs.FS
-	witness *witness
+	syncMark *syncMark
 }
 
-func (fs filledLogs) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs preallocatingFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.Create(name, category)
 	number, _, isLog := wal.ParseLogFilename(fs.PathBase(name))
 	if err != nil || !isLog {
 		return file, err
 	}
-	return &filledLog{File: file, witness: fs.witness, number: number}, nil
+	return &preallocatedLog{File: file, syncMark: fs.syncMark, number: number}, nil
 }
 
-func (fs filledLogs) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs preallocatingFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.ReuseForWrite(old, name, category)
 	if err != nil {
 		return nil, err
@@ -42,34 +43,34 @@ func (fs filledLogs) ReuseForWrite(old, name string, category vfs.DiskWriteCateg
 		return nil, errors.Join(err, file.Close())
 	}
 	number, _, _ := wal.ParseLogFilename(fs.PathBase(name)) // only logs are reused
-	return &filledLog{File: file, witness: fs.witness, number: number, size: info.Size()}, nil
+	return &preallocatedLog{File: file, syncMark: fs.syncMark, number: number, size: info.Size()}, nil
 }
 
-func (fs filledLogs) Unwrap() vfs.FS { return fs.FS }
+func (fs preallocatingFS) Unwrap() vfs.FS { return fs.FS }
 
-type filledLog struct {
+type preallocatedLog struct {
 	vfs.File
-	witness               *witness
+	syncMark              *syncMark
 	number                wal.NumWAL
 	size, written, synced int64
 }
 
-func (l *filledLog) Write(p []byte) (int, error) {
+func (l *preallocatedLog) Write(p []byte) (int, error) {
 	n, err := l.File.Write(p)
 	l.written += int64(n)
 	return n, err
 }
 
-func (l *filledLog) SyncData() error {
+func (l *preallocatedLog) SyncData() error {
 	if l.written > l.size && l.written-l.synced <= smallCommit {
 		if _, err := l.WriteAt(zeros[:], l.written); err != nil {
 			return err
 		}
-		l.size = l.written + fillAhead
+		l.size = l.written + preallocateSize
 	}
 	if err := l.File.SyncData(); err != nil {
 		return err
 	}
 	l.synced = l.written
-	return l.witness.saw(l.number, l.synced)
+	return l.syncMark.update(l.number, l.synced)
 }

@@ -40,14 +40,14 @@ func Open(dir string, o Options) (*DB, error) {
 		}
 	}
 	names, _ := d.fs.List(dir) // Pebble reports a folder that it cannot use
-	d.witness = &witness{fs: d.fs, dir: dir}
-	if err := d.witness.hear(names); err != nil {
+	d.syncMark = &syncMark{fs: d.fs, dir: dir}
+	if err := d.syncMark.checkAndRemove(names); err != nil {
 		return nil, explain(dir, err)
 	}
 	options := &pebble.Options{
-		FS:     filledLogs{orderedMarkers{d.fs}, d.witness},
+		FS:     preallocatingFS{markerSyncFS{d.fs}, d.syncMark},
 		Logger: log,
-		// By name: the newest format would upgrade users' data with each new Pebble.
+		// The format is named, because pebble.FormatNewest would upgrade users' data with each new release of Pebble.
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		// Data files without a manifest are a damaged store, not an empty one.
 		ErrorIfNotExists:            slices.ContainsFunc(names, dataFile.MatchString),
@@ -62,12 +62,12 @@ func Open(dir string, o Options) (*DB, error) {
 		FlushDelayDeleteRange: time.Minute,
 		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
 			log.Errorf("background work failed: %v", err)
-			d.trouble.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
+			d.backgroundErr.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
 		}, DataCorruption: func(info pebble.DataCorruptionInfo) {
 			log.Fatalf("the store is damaged in %s; restore a backup: %v", info.Path, info.Details)
 		}},
 	}
-	// Most look-ups for a duplicate find nothing.
+	// Most look-ups for a duplicate find nothing, which a Bloom filter can tell without reading a block.
 	options.Levels[0] = pebble.LevelOptions{BlockSize: 16 << 10, FilterPolicy: bloom.FilterPolicy(10)}
 	// Most kinds of key are only ever appended to. In tables of their own they overlap nothing older, and are not rewritten.
 	options.Experimental.SpanPolicyFunc = func(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
@@ -88,14 +88,16 @@ func Open(dir string, o Options) (*DB, error) {
 	}
 
 	var err error
-	if d.db, err = pebble.Open(dir, options); err != nil {
+	d.db, err = pebble.Open(dir, options)
+	if err != nil {
 		return nil, explain(dir, err)
 	}
-	// A new database's first log has the old format, in which damage reads as the end of the log.
-	if err := cmp.Or(d.db.Flush(), d.witness.begin()); err != nil {
+	// A new database's first log has an old format, in which damage reads as the end of the log. Flushing starts a new
+	// log.
+	if err := cmp.Or(d.db.Flush(), d.syncMark.begin()); err != nil {
 		return nil, errors.Join(explain(dir, err), d.db.Close())
 	}
-	d.finder.from = d.db
+	d.pointReader.from = d.db
 	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
 	var ctx context.Context

@@ -1,7 +1,8 @@
 // Package pebble keeps the store in a Pebble database on the local disk.
 //
-// A failed write or fsync ends the process: after one, what is in memory no
-// longer says what is on disk, and only recovery from the log can.
+// A commit returns only after its fsync. A failed write or fsync ends the process: after one, what is in memory no
+// longer says what is on disk, and only recovery from the log can. Open refuses a store that is damaged or has lost
+// acknowledged writes, and leaves it as it is.
 package pebble
 
 import (
@@ -22,15 +23,15 @@ import (
 
 // A DB is an engine.Backend.
 type DB struct {
-	db      *pebble.DB
-	fs      vfs.FS
-	dir     string
-	reserve uint64
-	witness *witness
-	batch   *pebble.Batch
-	key     []byte
-	finder  finder
-	recent  recent
+	db          *pebble.DB
+	fs          vfs.FS
+	dir         string
+	reserve     uint64
+	syncMark    *syncMark
+	batch       *pebble.Batch
+	key         []byte
+	pointReader pointReader
+	readCache   readCache
 
 	// Pebble shows a batch to readers before its fsync. So views get the
 	// snapshot that was taken when the last commit had finished.
@@ -42,8 +43,8 @@ type DB struct {
 	reclaiming  sync.WaitGroup
 	stopReclaim context.CancelFunc
 
-	disk    atomic.Pointer[diskCheck]
-	trouble atomic.Pointer[diskCheck] // the latest background error
+	disk          atomic.Pointer[diskCheck]
+	backgroundErr atomic.Pointer[diskCheck] // the latest background error
 }
 
 type snapshot struct {
@@ -60,7 +61,7 @@ type diskCheck struct {
 // fsync: commits do not overlap, so all that it read is durable already.
 func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	writes := run(d.get)
-	d.finder.close()
+	d.pointReader.close()
 	if len(writes.Keys)+len(writes.Dropped) == 0 {
 		return nil
 	}
@@ -72,7 +73,8 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	// In key order, each insert into the memtable starts where the last one ended.
 	slices.SortFunc(writes.Keys, func(a, b engine.Write) int { return strings.Compare(a.Key, b.Key) })
 	for _, w := range writes.Keys {
-		switch d.key = append(d.key[:0], w.Key...); {
+		d.key = append(d.key[:0], w.Key...)
+		switch {
 		case err != nil:
 		case w.Value != nil:
 			err = d.batch.Set(d.key, w.Value, nil)
@@ -90,16 +92,16 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 	}
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
 	d.garbage.add(writes.Keys)
-	d.recent.update(writes)
+	d.readCache.update(writes)
 	return nil
 }
 
 func (d *DB) get(key string) ([]byte, error) {
-	if value, ok := d.recent.values[key]; ok {
+	if value, ok := d.readCache.values[key]; ok {
 		return value, nil
 	}
-	value, err := d.finder.get(key)
-	d.recent.add(key, value)
+	value, err := d.pointReader.get(key)
+	d.readCache.add(key, value)
 	return value, err
 }
 
@@ -119,7 +121,7 @@ func (d *DB) release(s *snapshot) {
 	last := s.users == 0
 	d.mu.Unlock()
 	if last {
-		_ = s.Close() // it has nothing to fail at
+		_ = s.Close() // closing a snapshot cannot fail
 	}
 }
 
@@ -140,9 +142,9 @@ func (d *DB) View(read func(engine.Snapshot) error) error {
 }
 
 func (s *snapshot) Get(key string) ([]byte, error) {
-	f := finder{from: s.Snapshot}
-	defer f.close()
-	return f.get(key)
+	r := pointReader{from: s.Snapshot}
+	defer r.close()
+	return r.get(key)
 }
 
 func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) error {
@@ -173,7 +175,7 @@ func (d *DB) Shared() bool { return false }
 // Health implements engine.Backend. It keeps a reserve of disk free, because deleting needs space too.
 func (d *DB) Health() error {
 	now := time.Now()
-	if t := d.trouble.Load(); t != nil && now.Sub(t.at) < 10*time.Second {
+	if t := d.backgroundErr.Load(); t != nil && now.Sub(t.at) < 10*time.Second {
 		return t.err
 	}
 	if c := d.disk.Load(); c != nil && now.Sub(c.at) < 100*time.Millisecond {
@@ -193,7 +195,8 @@ func (d *DB) FreeBytes() (uint64, bool) {
 	return usage.AvailBytes, err == nil
 }
 
-// Close implements engine.Backend. It leaves nothing that lives only in the log.
+// Close implements engine.Backend. It first flushes the log to tables, so that a stopped store does not depend on its
+// log.
 func (d *DB) Close() error {
 	d.stopReclaim()
 	d.reclaiming.Wait()
@@ -201,7 +204,7 @@ func (d *DB) Close() error {
 	d.views.Wait()
 	err := d.db.Flush()
 	if err == nil {
-		err = d.witness.end()
+		err = d.syncMark.end()
 	}
 	return errors.Join(err, d.batch.Close(), d.db.Close())
 }

@@ -10,22 +10,24 @@ import (
 	"wsrgate/store/engine"
 )
 
-// Pebble compacts as writes come in. A store that has drained gets none, so it
-// would keep its disk, and one that had run low would go on refusing messages.
+// Pebble frees disk space by compacting, and compacts only as writes come in. A store whose queues have drained gets
+// no writes, so it would never give the space back, and one that had run low would go on refusing messages. So
+// reclaimLoop asks for compactions when the store is quiet.
 const (
 	reclaimInterval = 2 * time.Second
-	// With more deletions than quietDeletes in an interval, Pebble's own pace will do.
+	// With more deletions than quietDeletes in an interval, Pebble has enough writes to compact by itself.
 	quietDeletes = 1000
 	minReclaim   = 16 << 20
 	// recordSize stands for a value whose size the deletion does not give.
 	recordSize = 100
 )
 
-// garbage is where keys have been deleted, by the kind of key: its first byte.
+// garbage tracks the range and size of the keys that have been deleted, for each kind of key. A key's first byte is
+// its kind.
 type garbage struct {
 	mu     sync.Mutex
 	byKind [256]deleted
-	recent int
+	latest int // deletions since the last call of take
 }
 
 type deleted struct {
@@ -46,18 +48,19 @@ func (g *garbage) add(writes []engine.Write) {
 		}
 		d.first, d.last = min(d.first, w.Key), max(d.last, w.Key)
 		d.bytes += uint64(len(w.Key) + max(w.Freed, recordSize))
-		g.recent++
+		g.latest++
 	}
 }
 
-// take returns, if the store has been quiet, the spans with much garbage that are worth it.
-func (g *garbage) take(worth func(deleted) bool) (spans []deleted) {
+// take returns the spans to compact now, and forgets them. It returns none unless the store has been quiet since the
+// last call.
+func (g *garbage) take(isWorthCompacting func(deleted) bool) (spans []deleted) {
 	g.mu.Lock()
-	all, quiet := g.byKind, g.recent < quietDeletes
-	g.recent = 0
+	all, quiet := g.byKind, g.latest < quietDeletes
+	g.latest = 0
 	g.mu.Unlock()
 	for kind, d := range all {
-		if quiet && d.bytes >= minReclaim && worth(d) {
+		if quiet && d.bytes >= minReclaim && isWorthCompacting(d) {
 			g.mu.Lock()
 			spans, g.byKind[kind] = append(spans, g.byKind[kind]), deleted{}
 			g.mu.Unlock()
@@ -68,7 +71,7 @@ func (g *garbage) take(worth func(deleted) bool) (spans []deleted) {
 
 // reclaimLoop compacts only spans that are mostly garbage, so it never rewrites a backlog for little gain.
 func (d *DB) reclaimLoop(ctx context.Context, log pebble.Logger) {
-	mostly := func(span deleted) bool {
+	isMostlyGarbage := func(span deleted) bool {
 		size, err := d.db.EstimateDiskUsage([]byte(span.first), []byte(span.last))
 		return err == nil && size <= 2*span.bytes
 	}
@@ -78,7 +81,7 @@ func (d *DB) reclaimLoop(ctx context.Context, log pebble.Logger) {
 			return
 		case <-tick:
 		}
-		for _, span := range d.garbage.take(mostly) {
+		for _, span := range d.garbage.take(isMostlyGarbage) {
 			if err := d.db.Compact(ctx, []byte(span.first), []byte(span.last+"\x00"), true); err != nil && ctx.Err() == nil {
 				log.Errorf("giving back disk space failed: %v", err)
 			}

@@ -34,15 +34,17 @@ var (
 type confirmed struct {
 	mu   sync.Mutex
 	head head
-	// rewound is a server that has shown less than was confirmed. What the store remembers is wrong there.
+	// rewound identifies a server that has shown an older head than was confirmed. That server has lost commits, so
+	// this node must not use it.
 	rewound int64
 	// writing is the stamp of this node's latest commit, and written is closed when that has ended.
 	writing int64
 	written chan struct{}
 
-	// told is a stamp that another node has confirmed. Any user of the database can notify, but none can guess a stamp.
-	told    atomic.Int64
-	fencing chan struct{} // full while a reader sets a fence
+	// notifiedStamp is a stamp that another node says it has confirmed. Any user of the database can send a
+	// notification, but a false one does no harm, because it would have to guess a random stamp.
+	notifiedStamp atomic.Int64
+	fencing       chan struct{} // full while a reader sets a fence
 }
 
 func (c *confirmed) latest() head {
@@ -59,7 +61,8 @@ func (c *confirmed) advance(h head) {
 	}
 }
 
-// check refuses a head from before one that had been confirmed when it was asked for.
+// check fails if the server has lost commits. That is so if h is older than before, which was already confirmed when h
+// was asked for.
 func (c *confirmed) check(h, before head) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -72,14 +75,15 @@ func (c *confirmed) check(h, before head) error {
 	return nil
 }
 
-// covers reports whether h is confirmed. If not, and it is this node's own commit, that is worth waiting for.
+// covers reports whether h is confirmed. If h is this node's own latest commit, it also returns a channel that is
+// closed when that commit ends.
 func (c *confirmed) covers(h head) (ok bool, own <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if h.stamp == c.writing {
 		own = c.written
 	}
-	if h.stamp == c.told.Load() && h.version >= c.head.version {
+	if h.stamp == c.notifiedStamp.Load() && h.version >= c.head.version {
 		c.head = h
 	}
 	return h.server == c.head.server && h.version <= c.head.version || h.stamp == c.head.stamp, own
@@ -94,8 +98,8 @@ func (c *confirmed) begin(stamp int64) (end func()) {
 	return func() { close(written) }
 }
 
-// confirm returns once a head that was read can no longer be lost. Mostly its
-// writer has said so already; otherwise one fence serves all who wait.
+// confirm returns once a head that was read can no longer be lost. Usually the node that wrote it has already said so.
+// Otherwise confirm commits a fence, and one fence serves all the readers that are waiting.
 func (d *DB) confirm(ctx context.Context, h head) error {
 	c := &d.confirmed
 	if ok, own := c.covers(h); ok {
@@ -121,9 +125,10 @@ func (d *DB) confirm(ctx context.Context, h head) error {
 	return nil
 }
 
-// fence commits a write of no meaning. The log is one sequence, so when that is safe, so is all that could be seen before it.
+// fence commits a dummy write. The write-ahead log is one sequence, so once that write has reached the standby, so has
+// every commit that was visible before it.
 func (d *DB) fence(ctx context.Context) error {
-	conn, err := d.chores.Acquire(ctx)
+	conn, err := d.maintenancePool.Acquire(ctx)
 	if err != nil {
 		return err
 	}

@@ -17,41 +17,44 @@ const (
 	retryInterval = 200 * time.Millisecond
 )
 
-// A link lasts for as long as the database works. Its end cuts off every exchange under way, and its cause says why.
-type link struct {
+// An uptime is a context that lasts for as long as the database works. Cancelling it cuts off every exchange under
+// way, and its cause says what went wrong.
+type uptime struct {
 	context.Context
-	cut context.CancelCauseFunc
+	cancel context.CancelCauseFunc
 }
 
-func newLink(life context.Context) *link {
-	ctx, cut := context.WithCancelCause(life)
-	return &link{ctx, cut}
+func newUptime(lifetime context.Context) *uptime {
+	ctx, cancel := context.WithCancelCause(lifetime)
+	return &uptime{ctx, cancel}
 }
 
 func (d *DB) exchange() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(d.link.Load(), patience)
+	return context.WithTimeout(d.uptime.Load(), exchangeTimeout)
 }
 
 // Health implements engine.Backend. It does no I/O, since transactions call it.
-func (d *DB) Health() error { return context.Cause(d.link.Load()) }
+func (d *DB) Health() error { return context.Cause(d.uptime.Load()) }
 
-// failed classifies the error of an exchange as kind, and has the monitor look into it.
+// failed wraps the error of an exchange in kind, which is one of engine's errors, and makes the monitor probe the
+// database.
 func (d *DB) failed(kind, err error) error {
 	if cause := d.Health(); errors.Is(err, context.Canceled) && cause != nil {
-		if err = cause; errors.Is(cause, engine.ErrClosed) && !errors.Is(kind, engine.ErrUnknown) {
+		err = cause
+		if errors.Is(cause, engine.ErrClosed) && !errors.Is(kind, engine.ErrUnknown) {
 			return engine.ErrClosed
 		}
 	} else {
-		nudge(d.suspect)
+		wakeUp(d.probeNow)
 	}
 	return fmt.Errorf("%w: %w", kind, err)
 }
 
 // monitor decides on the database's health by writing to it: reads go on
 // working with a full disk, and with the synchronous standby away.
-func (d *DB) monitor(life context.Context) {
+func (d *DB) monitor(lifetime context.Context) {
 	probe := func() error {
-		ctx, cancel := context.WithTimeout(life, probeTimeout)
+		ctx, cancel := context.WithTimeout(lifetime, probeTimeout)
 		defer cancel()
 		err := d.fence(ctx)
 		if err != nil {
@@ -62,27 +65,27 @@ func (d *DB) monitor(life context.Context) {
 		return err
 	}
 	server := d.confirmed.latest().server
-	for wait := probeInterval; pause(life, wait, d.suspect); {
+	for wait := probeInterval; pause(lifetime, wait, d.probeNow); {
 		err := probe()
 		if err != nil {
 			err = probe() // it may have been one connection, or this process may have been frozen
 		}
-		switch wasWell := d.Health() == nil; {
-		case life.Err() != nil:
+		switch wasHealthy := d.Health() == nil; {
+		case lifetime.Err() != nil:
 		case errors.Is(err, errRewound):
 			d.log.Error("no message is taken", zap.Error(err))
-			final := newLink(life)
-			final.cut(errRewound)
-			d.link.Swap(final).cut(errRewound)
+			final := newUptime(lifetime)
+			final.cancel(errRewound)
+			d.uptime.Swap(final).cancel(errRewound)
 			return
-		case err != nil && wasWell:
+		case err != nil && wasHealthy:
 			d.log.Error("the database is away; no message is taken until it is back", zap.Error(err))
-			// Anyone may ask for the health, so it does not say where the database is.
-			d.link.Load().cut(errors.New("the database takes no commits; the gateway's log has the cause"))
+			// The health endpoint needs no credentials, so this error must not reveal the database's address.
+			d.uptime.Load().cancel(errors.New("the database takes no commits; the gateway's log has the cause"))
 			wait = retryInterval
-		case err == nil && (!wasWell || d.confirmed.latest().server != server):
+		case err == nil && (!wasHealthy || d.confirmed.latest().server != server):
 			d.log.Info("the database is back")
-			d.link.Swap(newLink(life)).cut(errFailover) // after a quick failover, some may still wait for the former primary
+			d.uptime.Swap(newUptime(lifetime)).cancel(errFailover) // after a quick failover, some may still wait for the former primary
 			wait, server = probeInterval, d.confirmed.latest().server
 		}
 	}

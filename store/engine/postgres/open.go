@@ -1,12 +1,13 @@
 // Package postgres keeps the store in a PostgreSQL database that several gateways share.
 //
-// All keys are rows of one table. A second table has one row, the head, which
-// every commit locks and advances; so commits have one order on all nodes.
+// All keys are rows of one table. A second table has a single row, the head, which every commit locks and advances. So
+// all nodes see the commits in the same order.
 //
-// PostgreSQL shows a commit whose wait for a standby was cut short, although a
-// failover may still lose it. So nothing that was read is passed on until its
-// head is confirmed: see confirm. When the database is away every call fails
-// at once, and all goes on by itself when it is back.
+// If a commit's wait for the synchronous standby is cut short, PostgreSQL shows it to readers although a failover may
+// still lose it. So nothing that was read is passed on until its head is known to be safe: see confirm.
+//
+// While the database is unreachable every call fails at once, with engine.ErrUnavailable, and work resumes by itself
+// when it is back. A commit that was cut off in flight fails with engine.ErrUnknown.
 package postgres
 
 import (
@@ -29,25 +30,25 @@ import (
 	"wsrgate/store/engine"
 )
 
-// patience bounds one exchange with the database. The monitor notices an outage much sooner.
-const patience = time.Minute
+// exchangeTimeout bounds one exchange with the database. The monitor notices an outage much sooner.
+const exchangeTimeout = time.Minute
 
 // A DB is an engine.Backend.
 type DB struct {
 	// Each kind of work has its own connections, so that none waits for a slower kind.
-	commits, views, chores *pgxpool.Pool
-	log                    *zap.Logger
-	channel                string // of this store's notifications
-	name                   string // of this node in them
+	commitPool, viewPool, maintenancePool *pgxpool.Pool
+	log                                   *zap.Logger
+	channel                               string // of this store's notifications
+	name                                  string // of this node in them
 
-	link      atomic.Pointer[link]
-	suspect   chan struct{} // has the monitor look now
-	confirmed confirmed
-	memory    memory // the committer's own
-	arrays    arrays // the committer's own
-	lookups   chan *lookup
-	news      news
-	litter    litter
+	uptime         atomic.Pointer[uptime]
+	probeNow       chan struct{} // makes the monitor probe the database at once
+	confirmed      confirmed
+	cache          cache  // the committer's own
+	arrays         arrays // the committer's own
+	lookups        chan *lookup
+	notifier       notifier
+	pendingCleanup pendingCleanup
 
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
@@ -64,19 +65,20 @@ func Open(url string, log *zap.Logger) (_ *DB, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &DB{log: cmp.Or(log, zap.NewNop()), name: rand.Text(), suspect: make(chan struct{}, 1), lookups: make(chan *lookup)}
-	d.news.due, d.confirmed.fencing = make(chan struct{}, 1), make(chan struct{}, 1)
-	life, stop := context.WithCancelCause(context.Background())
+	d := &DB{log: cmp.Or(log, zap.NewNop()), name: rand.Text(), probeNow: make(chan struct{}, 1), lookups: make(chan *lookup)}
+	d.notifier.due, d.confirmed.fencing = make(chan struct{}, 1), make(chan struct{}, 1)
+	lifetime, stop := context.WithCancelCause(context.Background())
 	d.stop = stop
-	d.link.Store(newLink(life))
+	d.uptime.Store(newUptime(lifetime))
 	pool := func(size int32) *pgxpool.Pool {
 		own := config.Copy()
 		own.MaxConns, own.MinConns, own.MinIdleConns = size, 0, 0
-		p, errPool := pgxpool.NewWithConfig(life, own)
+		p, errPool := pgxpool.NewWithConfig(lifetime, own)
 		err = cmp.Or(err, errPool)
 		return p
 	}
-	if d.commits, d.views, d.chores = pool(1), pool(6), pool(lookupWorkers+4); err != nil {
+	d.commitPool, d.viewPool, d.maintenancePool = pool(1), pool(6), pool(lookupWorkers+4)
+	if err != nil {
 		stop(err)
 		return nil, err
 	}
@@ -88,16 +90,17 @@ func Open(url string, log *zap.Logger) (_ *DB, err error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the store in PostgreSQL: %w", err), d.Close())
 	}
-	for _, job := range []func(context.Context){d.monitor, d.announce, d.tidy, func(ctx context.Context) { d.listen(ctx, config.ConnConfig) }} {
-		d.background.Go(func() { job(life) })
+	for _, job := range []func(context.Context){d.monitor, d.announce, d.cleanupLoop, func(ctx context.Context) { d.listen(ctx, config.ConnConfig) }} {
+		d.background.Go(func() { job(lifetime) })
 	}
 	for range lookupWorkers {
-		d.background.Go(func() { d.serveLookups(life) })
+		d.background.Go(func() { d.serveLookups(lifetime) })
 	}
 	return d, nil
 }
 
-// parse keeps the driver's words to itself: they can hide a password only in a URL that is well formed.
+// parse reads the URL. It does not pass on the driver's errors, because those quote the URL, and hide its password
+// only if the URL is well formed.
 func parse(url string) (*pgxpool.Config, error) {
 	const advice = "write it as postgres://user:password@host:port/database?name=value, with any @ / ? # % & inside a part percent-encoded"
 	_, rest, _ := strings.Cut(url, "://")
@@ -121,12 +124,13 @@ func parse(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// Every statement has one right plan, a walk of the primary key, whatever the statistics say of a table that fills and empties.
+// The best plan for every statement is a scan of the primary key. Other plans are turned off, because the statistics
+// of a table that fills and empties would mislead the planner.
 const sessionSQL = `
 	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
 	SET jit = off; SET plan_cache_mode = force_generic_plan; SET max_parallel_workers_per_gather = 0;
 	SET default_transaction_isolation = 'read committed'; SET client_min_messages = warning;
-	SET statement_timeout = 0; SET lock_timeout = '` + stall + `'; SET idle_in_transaction_session_timeout = '2min'`
+	SET statement_timeout = 0; SET lock_timeout = '` + stallTimeout + `'; SET idle_in_transaction_session_timeout = '2min'`
 
 func setUpSession(ctx context.Context, conn *pgx.Conn) error {
 	if _, err := conn.Exec(ctx, sessionSQL); err != nil {
@@ -169,9 +173,11 @@ func (d *DB) Close() error {
 	return nil
 }
 
-func (d *DB) pools() []*pgxpool.Pool { return []*pgxpool.Pool{d.commits, d.views, d.chores} }
+func (d *DB) pools() []*pgxpool.Pool {
+	return []*pgxpool.Pool{d.commitPool, d.viewPool, d.maintenancePool}
+}
 
-// pause waits for so long or for a wake-up, and reports whether to go on.
+// pause waits for the given time or for a wake-up, and reports whether ctx is still live.
 func pause(ctx context.Context, length time.Duration, wake <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():
@@ -181,7 +187,7 @@ func pause(ctx context.Context, length time.Duration, wake <-chan struct{}) bool
 	return ctx.Err() == nil
 }
 
-func nudge(wake chan<- struct{}) {
+func wakeUp(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:

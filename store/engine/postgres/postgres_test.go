@@ -110,7 +110,8 @@ func stalled(t *testing.T, _ *rig.Postgres, url string) {
 	<-locked
 	err := other.Update(count)
 	close(thaw)
-	if rig.Check(t, err); errors.Is(<-done, engine.ErrUnknown) {
+	rig.Check(t, err)
+	if errors.Is(<-done, engine.ErrUnknown) {
 		rig.Check(t, frozen.Update(count))
 	}
 	wantCount(t, other, "3")

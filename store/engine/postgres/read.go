@@ -53,7 +53,7 @@ type lookup struct {
 
 // Lookup implements engine.Backend. Those that wait together share a round trip.
 func (d *DB) Lookup(keys ...string) ([][]byte, error) {
-	l, ctx := &lookup{keys: keys, done: make(chan error, 1)}, d.link.Load()
+	l, ctx := &lookup{keys: keys, done: make(chan error, 1)}, d.uptime.Load()
 	var err error
 	select {
 	case d.lookups <- l:
@@ -67,10 +67,10 @@ func (d *DB) Lookup(keys ...string) ([][]byte, error) {
 	return l.values, nil
 }
 
-func (d *DB) serveLookups(life context.Context) {
+func (d *DB) serveLookups(lifetime context.Context) {
 	for {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
 		case first := <-d.lookups:
 			d.serve(first)
@@ -88,7 +88,8 @@ func (d *DB) serve(l *lookup) {
 				index[key], keys = len(keys), append(keys, key)
 			}
 		}
-		if all, l = append(all, l), nil; len(keys) < maxLookupKeys {
+		all, l = append(all, l), nil
+		if len(keys) < maxLookupKeys {
 			select {
 			case l = <-d.lookups:
 			default:
@@ -97,7 +98,7 @@ func (d *DB) serve(l *lookup) {
 	}
 	ctx, cancel := d.exchange()
 	defer cancel()
-	h, values, err := d.fetch(ctx, d.chores, &pgx.Batch{}, keys, d.confirmed.latest())
+	h, values, err := d.fetch(ctx, d.maintenancePool, &pgx.Batch{}, keys, d.confirmed.latest())
 	if err == nil {
 		err = d.confirm(ctx, h)
 	}

@@ -25,7 +25,7 @@ const schemaSQL = `
 
 // prepare creates the tables, or checks their version. Nodes that start together take turns.
 func (d *DB) prepare(ctx context.Context) error {
-	return pgx.BeginFunc(ctx, d.chores, func(tx pgx.Tx) error {
+	return pgx.BeginFunc(ctx, d.maintenancePool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10s';
 			SELECT pg_advisory_xact_lock(hashtext('wsrgate schema'))`); err != nil {
 			return err
@@ -53,8 +53,9 @@ func (d *DB) prepare(ctx context.Context) error {
 	})
 }
 
-// maxKey is what the index takes of a key. A longer one ends in its hash there, and is kept whole
-// in front of its value. So keys that are alike for this long sort in no useful order among themselves.
+// maxKey is the most bytes of a key that go in the index. A longer key is cut there and followed by its hash, and the
+// whole key is stored in front of the value. So keys that share their first maxKey bytes sort in no useful order among
+// themselves.
 const maxKey = 2500
 
 func rowKey(key string) []byte {

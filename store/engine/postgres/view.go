@@ -41,7 +41,8 @@ func (d *DB) View(read func(engine.Snapshot) error) error {
 func (s *snapshot) query(keys []string, more func(*pgx.Batch)) (values [][]byte, err error) {
 	ctx, cancel := s.exchange()
 	defer cancel()
-	if values, err = s.send(ctx, keys, more); err != nil {
+	values, err = s.send(ctx, keys, more)
+	if err != nil {
 		return nil, s.failed(engine.ErrUnavailable, err)
 	}
 	return values, nil
@@ -50,7 +51,8 @@ func (s *snapshot) query(keys []string, more func(*pgx.Batch)) (values [][]byte,
 func (s *snapshot) send(ctx context.Context, keys []string, more func(*pgx.Batch)) (_ [][]byte, err error) {
 	batch, first := &pgx.Batch{}, s.conn == nil
 	if first {
-		if s.conn, err = s.views.Acquire(ctx); err != nil {
+		s.conn, err = s.viewPool.Acquire(ctx)
+		if err != nil {
 			return nil, err
 		}
 		batch.Queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -77,7 +79,8 @@ func (s *snapshot) Get(key string) ([]byte, error) {
 type row struct{ Key, Value []byte }
 
 func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) error {
-	// The bounds take in every long key that is alike as far as the index goes, and the loop leaves out those that do not belong.
+	// The index orders only the first maxKey bytes of a key. So the query's bounds are widened to every key that
+	// starts like them, and the loop leaves out those that are outside the span.
 	from, to, sql := []byte(span.From[:min(len(span.From), maxKey)]), []byte(span.To), pageSQL+" LIMIT $3"
 	if len(to) > maxKey {
 		to = append(to[:maxKey], bytes.Repeat([]byte{0xff}, 33)...)
@@ -111,7 +114,8 @@ func (s *snapshot) Scan(span engine.Span, visit func(key, value []byte) bool) er
 		if err != nil || len(page) < size {
 			return err
 		}
-		if last := page[size-1].Key; span.Reverse {
+		last := page[size-1].Key
+		if span.Reverse {
 			to = last
 		} else {
 			from = append(last, 0)

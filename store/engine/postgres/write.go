@@ -41,7 +41,8 @@ type array struct {
 const arrayHeader = 20
 
 func (a *array) add(element []byte) {
-	if a.length++; a.length == 1 {
+	a.length++
+	if a.length == 1 {
 		a.data = append(a.data[:0], make([]byte, arrayHeader)...)
 	}
 	a.data = append(binary.BigEndian.AppendUint32(a.data, uint32(len(element))), element...)
@@ -57,7 +58,8 @@ func (a *array) take() []byte {
 	if a.length == 0 {
 		data, a.data = header, header
 	}
-	if a.length = 0; cap(a.data) > 4<<20 {
+	a.length = 0
+	if cap(a.data) > 4<<20 {
 		a.data = nil
 	}
 	return data
@@ -82,12 +84,13 @@ func (c *commit) parameters(stamp int64) (_ [][]byte, deleted int) {
 		values.add(rowValue(w.Key, w.Value))
 	}
 	return [][]byte{
-		binary.BigEndian.AppendUint64(nil, uint64(c.memory.head.stamp)), binary.BigEndian.AppendUint64(nil, uint64(stamp)),
+		binary.BigEndian.AppendUint64(nil, uint64(c.cache.head.stamp)), binary.BigEndian.AppendUint64(nil, uint64(stamp)),
 		a.absent.take(), a.deleted.take(), a.freshKeys.take(), a.freshValues.take(), a.keys.take(), a.values.take(),
 	}, deleted
 }
 
-// write commits the latest run. It reports false if that rested on something untrue.
+// write commits the latest run. It reports false, and writes nothing, if the head has moved or a key that was guessed
+// to be absent exists.
 func (c *commit) write(locked bool) (done bool, err error) {
 	statement, err := c.conn.Conn().Prepare(c.ctx, "write", writeSQL)
 	if err != nil {
@@ -97,7 +100,8 @@ func (c *commit) write(locked bool) (done bool, err error) {
 	defer c.confirmed.begin(stamp)()
 	parameters, deleted := c.parameters(stamp)
 	var batch pgconn.Batch
-	if batch.ExecStatement(statement, parameters, inBinary, inBinary); locked {
+	batch.ExecStatement(statement, parameters, inBinary, inBinary)
+	if locked {
 		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 	}
 	warned := watchWarnings(conn)
@@ -105,7 +109,7 @@ func (c *commit) write(locked bool) (done bool, err error) {
 	if err = cmp.Or(err, warned()); err != nil {
 		// An ERROR has rolled the transaction back, unless it is a cancellation that came too late. After FATAL or silence, nobody knows.
 		refusal, refused := errors.AsType[*pgconn.PgError](err)
-		c.sent = !refused || refusal.SeverityUnlocalized != "ERROR" || refusal.Code == "57014"
+		c.outcomeUnknown = !refused || refusal.SeverityUnlocalized != "ERROR" || refusal.Code == "57014"
 		return false, err
 	}
 	if len(results[0].Rows) == 0 {
@@ -116,11 +120,12 @@ func (c *commit) write(locked bool) (done bool, err error) {
 	return true, nil
 }
 
-// remember takes a commit that has been confirmed.
+// remember applies a confirmed commit to the cache, and hands its notifications and its cleanup to the background.
 func (c *commit) remember(h head, deleted int) {
-	m := &c.memory
-	if m.head = h; len(c.writes.Dropped) > 0 {
-		m.era++
+	m := &c.cache
+	m.head = h
+	if len(c.writes.Dropped) > 0 {
+		m.epoch++
 	}
 	for _, key := range c.guessed {
 		m.put(key, nil)
@@ -129,17 +134,19 @@ func (c *commit) remember(h head, deleted int) {
 		m.update(w.Key, w.Value)
 	}
 	c.confirmed.advance(h)
-	c.news.add(c.writes.Announced)
-	c.litter.rows.Add(int64(deleted))
+	c.notifier.add(c.writes.Announced)
+	c.pendingCleanup.rows.Add(int64(deleted))
 	if c.writes.Gradual {
-		c.litter.add(c.unfinished)
+		c.pendingCleanup.add(c.unfinished)
 	}
 }
 
-// drop deletes the latest run's spans. A large one would hold the lock for minutes, so it is left to tidy if it may be.
+// drop deletes the latest run's spans. A large one would hold the lock for minutes, so if the writes are Gradual, only
+// its start is deleted here and cleanupLoop does the rest.
 func (c *commit) drop() error {
 	var limit *int
-	if c.unfinished = nil; c.writes.Gradual {
+	c.unfinished = nil
+	if c.writes.Gradual {
 		limit = new(dropRows)
 	}
 	for _, span := range c.writes.Dropped {
@@ -147,7 +154,8 @@ func (c *commit) drop() error {
 		if err != nil {
 			return err
 		}
-		if c.litter.rows.Add(tag.RowsAffected()); tag.RowsAffected() == dropRows {
+		c.pendingCleanup.rows.Add(tag.RowsAffected())
+		if tag.RowsAffected() == dropRows {
 			c.unfinished = append(c.unfinished, span)
 		}
 	}

@@ -15,37 +15,38 @@ import (
 
 const (
 	// Past this pace, the commits of a busy node share a notification.
-	newsPerSecond, newsBurst = 50, 20
+	notificationsPerSecond, notificationBurst = 50, 20
 	// A payload may have 8000 bytes. Longer keys are left to the poll.
-	maxPayload, maxNewsKey = 6000, 1000
+	maxPayload, maxNotifiedKey = 6000, 1000
 )
 
-// news is what this node has yet to tell the others, and who hears what they tell.
+// A notifier exchanges announced keys with the other nodes, by LISTEN and NOTIFY. It holds the keys that are still to
+// be sent, and the function to call with those that arrive.
 //
 // A notification is sent after its commit and not in it. So it also says that
 // the commit was confirmed, and commits do not queue for NOTIFY's global lock.
-type news struct {
+type notifier struct {
 	mu    sync.Mutex
 	keys  map[string]bool
 	due   chan struct{}
-	heard atomic.Pointer[func(key string)]
+	onKey atomic.Pointer[func(key string)]
 }
 
-func (n *news) add(keys []string) {
+func (n *notifier) add(keys []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.keys == nil {
 		n.keys = map[string]bool{}
 	}
 	for _, key := range keys {
-		if len(key) <= maxNewsKey {
+		if len(key) <= maxNotifiedKey {
 			n.keys[key] = true
 		}
 	}
-	nudge(n.due)
+	wakeUp(n.due)
 }
 
-func (n *news) take() (keys map[string]bool) {
+func (n *notifier) take() (keys map[string]bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	keys, n.keys = n.keys, nil
@@ -53,17 +54,18 @@ func (n *news) take() (keys map[string]bool) {
 }
 
 // Listen implements engine.Backend.
-func (d *DB) Listen(heard func(key string)) { d.news.heard.Store(&heard) }
+func (d *DB) Listen(onKey func(key string)) { d.notifier.onKey.Store(&onKey) }
 
-// announce sends payloads of this node's name, the stamp of a confirmed head, and keys in base 64, with spaces between.
-func (d *DB) announce(life context.Context) {
-	for pace := rate.NewLimiter(newsPerSecond, newsBurst); pace.Wait(life) == nil; {
+// announce sends the notifications. Each payload is this node's name, the stamp of a confirmed head, and keys in
+// base64, separated by spaces.
+func (d *DB) announce(lifetime context.Context) {
+	for pace := rate.NewLimiter(notificationsPerSecond, notificationBurst); pace.Wait(lifetime) == nil; {
 		select {
-		case <-life.Done():
+		case <-lifetime.Done():
 			return
-		case <-d.news.due:
+		case <-d.notifier.due:
 		}
-		keys := d.news.take()
+		keys := d.notifier.take()
 		start := fmt.Sprintf("%s %d", d.name, d.confirmed.latest().stamp)
 		payloads := []string{start}
 		for key := range keys {
@@ -73,14 +75,14 @@ func (d *DB) announce(life context.Context) {
 			payloads[len(payloads)-1] += " " + base64.RawStdEncoding.EncodeToString([]byte(key))
 		}
 		ctx, cancel := d.exchange()
-		_, _ = d.chores.Exec(ctx, `SELECT pg_notify($1, unnest($2::text[]))`, d.channel, payloads) // the others also poll
+		_, _ = d.maintenancePool.Exec(ctx, `SELECT pg_notify($1, unnest($2::text[]))`, d.channel, payloads) // the others also poll
 		cancel()
 	}
 }
 
-func (d *DB) listen(life context.Context, config *pgx.ConnConfig) {
-	for ok := true; ok; ok = pause(life, retryInterval, nil) {
-		ctx := d.link.Load()
+func (d *DB) listen(lifetime context.Context, config *pgx.ConnConfig) {
+	for ok := true; ok; ok = pause(lifetime, retryInterval, nil) {
+		ctx := d.uptime.Load()
 		conn, err := pgx.ConnectConfig(ctx, config)
 		if err != nil {
 			continue // the monitor reports an outage
@@ -88,24 +90,24 @@ func (d *DB) listen(life context.Context, config *pgx.ConnConfig) {
 		for _, err = conn.Exec(ctx, "LISTEN "+pgx.Identifier{d.channel}.Sanitize()); err == nil; {
 			n, errWait := conn.WaitForNotification(ctx)
 			if err = errWait; err == nil {
-				d.hear(strings.Fields(n.Payload))
+				d.handleNotification(strings.Fields(n.Payload))
 			}
 		}
 		_ = conn.Close(ctx)
 	}
 }
 
-func (d *DB) hear(words []string) {
+func (d *DB) handleNotification(words []string) {
 	if len(words) < 2 || words[0] == d.name {
 		return
 	}
 	if stamp, err := strconv.ParseInt(words[1], 10, 64); err == nil {
-		d.confirmed.told.Store(stamp)
+		d.confirmed.notifiedStamp.Store(stamp)
 	}
-	heard := d.news.heard.Load()
+	onKey := d.notifier.onKey.Load()
 	for _, word := range words[2:] {
-		if key, err := base64.RawStdEncoding.DecodeString(word); err == nil && len(key) > 0 && heard != nil {
-			(*heard)(string(key))
+		if key, err := base64.RawStdEncoding.DecodeString(word); err == nil && len(key) > 0 && onKey != nil {
+			(*onKey)(string(key))
 		}
 	}
 }
