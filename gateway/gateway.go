@@ -35,7 +35,7 @@ type Gateway struct {
 	server     *httpserver.Server
 	exchanges  *soapin.Exchanges
 	metrics    *telemetry.Metrics
-	attempts   *auth.Memory
+	attempts   *auth.Attempts
 
 	// loopback is set if only this machine can reach the listening address.
 	loopback      bool
@@ -60,7 +60,7 @@ func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
 
 // StartOn serves a backend, which it owns from now on.
 func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
-	g = &Gateway{log: log, attempts: auth.NewMemory(log)}
+	g = &Gateway{log: log, attempts: auth.NewAttempts(log)}
 	g.metrics, backend = telemetry.New(backend)
 	if g.store, err = store.Open(backend, store.Options{Layout: c.Layout(), Log: log}); err != nil {
 		return nil, err

@@ -22,7 +22,8 @@ type Addressing struct {
 	To, ReplyTo                  Reference
 }
 
-// A Reference is an endpoint reference. The zero Reference is the anonymous one: the HTTP response.
+// A Reference is an endpoint reference (WS-Addressing 1.0 Core, section 2). The zero Reference is the anonymous one,
+// which means "answer in the HTTP response".
 type Reference struct {
 	Address string
 	// Parameters are the header blocks that every message to it must carry.
@@ -32,7 +33,8 @@ type Reference struct {
 // IsAnonymous reports whether r is reached by the HTTP response.
 func (r Reference) IsAnonymous() bool { return r.Address == "" }
 
-// IsNone reports whether r wants nothing. Some stacks use the address of 1.0 in the older version too.
+// IsNone reports whether messages to r are to be discarded (WS-Addressing 1.0 Core, section 2.1). Some stacks use the
+// address from 1.0 in the older version too, so both are accepted in either.
 func (r Reference) IsNone() bool {
 	return r.Address == Addressing10+"/none" || r.Address == Addressing2004+"/role/none"
 }
@@ -63,7 +65,8 @@ func (env *Envelope) Addressing() (a *Addressing, err error) {
 	return a, err
 }
 
-// ReadReference reads an endpoint reference in either version. That of nil is anonymous.
+// ReadReference reads an endpoint reference in either version. For a nil element it returns the anonymous one, which
+// is the default for ReplyTo (WS-Addressing 1.0 Core, section 3.2).
 func ReadReference(e *Element) (r Reference, err error) {
 	for c := range e.Children() {
 		switch local := string(c.local); {
@@ -72,7 +75,8 @@ func ReadReference(e *Element) (r Reference, err error) {
 			r.Address = c.Token()
 		case local == "ReferenceParameters" || local == "ReferenceProperties":
 			for p := range c.Children() {
-				if r.Parameters += string(asParameter(p, c.In(Addressing10))); len(r.Parameters) > maxReferenceSize {
+				r.Parameters += string(asParameter(p, c.In(Addressing10)))
+				if len(r.Parameters) > maxReferenceSize {
 					break
 				}
 			}
@@ -87,7 +91,8 @@ func ReadReference(e *Element) (r Reference, err error) {
 	return r, nil
 }
 
-// asParameter returns a reference parameter as a header block, which version 1.0 marks (SOAP Binding, section 2.3).
+// asParameter returns a reference parameter as a header block. WS-Addressing 1.0 wants such a block marked with
+// IsReferenceParameter (SOAP Binding, "Binding Message Addressing Properties"), and the older version does not.
 func asParameter(e *Element, marked bool) []byte {
 	const mark = "IsReferenceParameter"
 	if !marked || e.AttrIn(Addressing10, mark) != "" {
@@ -96,7 +101,8 @@ func asParameter(e *Element, marked bool) []byte {
 	return e.withAttr(e.XML(), Addressing10, mark, "true")
 }
 
-// Answer returns the headers of a message that answers this one. Of nil, it is nil.
+// Answer returns the headers of a reply to the message that had a (WS-Addressing 1.0 Core, section 3.4). It returns
+// nil if a is nil.
 func (a *Addressing) Answer(action string) *Addressing {
 	if a == nil {
 		return nil
@@ -104,7 +110,7 @@ func (a *Addressing) Answer(action string) *Addressing {
 	return &Addressing{Namespace: a.Namespace, Action: action, RelatesTo: a.MessageID, To: a.ReplyTo}
 }
 
-// InExchange is Answer for what goes back in the HTTP response, wherever ReplyTo points.
+// InExchange is like Answer, for a reply that goes back in the HTTP response even if ReplyTo names another address.
 func (a *Addressing) InExchange(action string) *Addressing {
 	answer := a.Answer(action)
 	if answer != nil && !answer.To.IsAnonymous() {
@@ -113,7 +119,8 @@ func (a *Addressing) InExchange(action string) *Addressing {
 	return answer
 }
 
-// Fault is InExchange for a SOAP fault.
+// Fault returns the headers of a SOAP fault that goes back in the HTTP response (WS-Addressing 1.0 SOAP Binding,
+// section 6).
 func (a *Addressing) Fault() *Addressing {
 	if a != nil && a.Namespace == Addressing2004 {
 		return a.InExchange(Addressing2004 + "/fault")
@@ -121,7 +128,8 @@ func (a *Addressing) Fault() *Addressing {
 	return a.InExchange(Addressing10 + "/soap/fault")
 }
 
-// Append appends the header blocks: none for nil. A message that has an id, and answers none, also says where its answer goes.
+// Append appends the header blocks, or nothing if a is nil. A request, which has a MessageID and no RelatesTo, also
+// gets a ReplyTo.
 func (a *Addressing) Append(b []byte) []byte {
 	if a == nil {
 		return b
@@ -142,7 +150,7 @@ func (a *Addressing) Append(b []byte) []byte {
 	return append(b, a.To.Parameters...)
 }
 
-// UUID returns a urn:uuid that depends on nothing but a name (RFC 9562, version 8).
+// UUID returns a urn:uuid that is always the same for the same name (RFC 9562, section 5.8).
 func UUID(name string) string {
 	h := sha256.Sum256([]byte(name))
 	h[6], h[8] = h[6]&0x0f|0x80, h[8]&0x3f|0x80

@@ -61,8 +61,9 @@ func (a *Answer) head() []byte { return a.Body[:min(len(a.Body), 1<<20)] }
 // Envelope reads the body, whatever the status. It returns nil and no error for
 // a success with no body, and an error for whatever is not SOAP.
 //
-// It is more lenient than Decode, and skips the padding that scripts and C
-// servers leave around an envelope. A sender can be told to mend its request, but a service has already done the work.
+// It is more lenient than Decode, and skips the padding that scripts and C servers leave around an envelope. A sender
+// whose request is refused can mend it and send it again. But a service that answers has already done the work, so
+// refusing its answer would lose the result.
 func (a *Answer) Envelope() (*Envelope, error) {
 	if a.IsBlank() {
 		if a.Status/100 == 2 {
@@ -84,7 +85,8 @@ const (
 
 // unpaddedUTF8 is ToUTF8 without white space before the XML declaration, and without NULs after the root element.
 func unpaddedUTF8(doc []byte, label string) ([]byte, error) {
-	// The declaration may name the charset, so it must be found first. In UTF-16 a NUL follows, and nothing is cut.
+	// The declaration may name the charset, so the white space before it is cut before decoding. If a NUL follows that
+	// white space, the text is UTF-16 and cutting bytes would split a character.
 	if rest := bytes.TrimLeft(doc, whiteSpace); len(rest) > 0 && rest[0] != 0 {
 		doc = rest
 	}

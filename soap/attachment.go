@@ -20,7 +20,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// MaxAttachments is the limit on the parts of one message, beside the envelope and one that holds the body.
+// MaxAttachments is the limit on one message's attachments. Two more MIME parts are allowed: the envelope, and a part
+// that holds the message's body.
 const MaxAttachments = 1000
 
 // An Attachment is a MIME part, with any transfer encoding undone.
@@ -33,19 +34,21 @@ type Attachment struct {
 
 func bareID(id string) string { return strings.Trim(strings.TrimSpace(id), "<>") }
 
-// cutOff follows a multipart body. The library takes a plain end among a part's
-// headers for the closing boundary, which would drop that part and all after it.
-type cutOff struct{}
+// unexpectedEOF is a reader that is put after a multipart body, so that a truncated body is an error. If a body ended
+// with a plain io.EOF among a part's headers, mime/multipart would take that for the closing boundary, and silently
+// drop the part.
+type unexpectedEOF struct{}
 
-func (cutOff) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
+func (unexpectedEOF) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
-// readParts splits a multipart/related body into its root and the rest.
+// readParts splits a multipart/related body into its root and the rest. The root is the part that the start parameter
+// names, or else the first (RFC 2387, section 3.2).
 func readParts(contentType MediaType, body []byte) (root Attachment, rest []Attachment, err error) {
 	boundary := contentType.Param("boundary")
 	if boundary == "" {
 		return root, nil, Clientf("the multipart Content-Type names no boundary")
 	}
-	reader := multipart.NewReader(io.MultiReader(bytes.NewReader(body), strings.NewReader("\r\n"), cutOff{}), boundary)
+	reader := multipart.NewReader(io.MultiReader(bytes.NewReader(body), strings.NewReader("\r\n"), unexpectedEOF{}), boundary)
 	// The parts share one buffer. Decoding never makes a part longer, so the buffer is allocated once.
 	decoded := bytes.NewBuffer(make([]byte, 0, len(body)+bytes.MinRead))
 	for {
@@ -81,7 +84,8 @@ func readParts(contentType MediaType, body []byte) (root Attachment, rest []Atta
 func readPart(part *multipart.Part, decoded *bytes.Buffer) (a Attachment, err error) {
 	content := io.Reader(part)
 	for _, name := range slices.Sorted(maps.Keys(part.Header)) {
-		switch value := part.Header.Get(name); name {
+		value := part.Header.Get(name)
+		switch name {
 		case "Content-Id":
 			a.ContentID = bareID(value)
 		case "Content-Type":
@@ -122,7 +126,7 @@ func CheckPartHeader(line string) error {
 	return nil
 }
 
-// Find returns the attachment that a cid: URL names, or nil.
+// Find returns the attachment that a cid: URL names (RFC 2392), or nil.
 func Find(attachments []Attachment, href string) *Attachment {
 	if id, ok := contentIDOf(href); ok {
 		for i := range attachments {
@@ -144,7 +148,8 @@ func contentIDOf(href string) (string, bool) {
 	return href[4:], true
 }
 
-// CheckReferences refuses an xop:Include that names anything but an attachment, which a receiver might go and fetch.
+// CheckReferences refuses an xop:Include that names anything but one of the attachments (XOP 1.0, section 2.2). A
+// later receiver might try to fetch any other URL.
 func CheckReferences(references []string, attachments []Attachment) error {
 	found := map[string]bool{}
 	for _, href := range references {
@@ -165,7 +170,7 @@ func writeParts(root Attachment, rest []Attachment) (body []byte, params string)
 		digest.Write(a.Data)
 		size += len(a.Data) + 256
 	}
-	// No content can hold its own digest, so none holds the boundary.
+	// The boundary is made from the digest of the content, and so cannot occur in the content.
 	boundary := "part-" + hex.EncodeToString(digest.Sum(nil)[:20])
 	root.ContentID = "envelope." + boundary + "@wsrgate"
 	body = make([]byte, 0, size+512)

@@ -75,7 +75,8 @@ func endOfName(b []byte, i int) int {
 // IsName reports whether s can name an element, with no prefix.
 func IsName(s string) bool { return s != "" && endOfName([]byte(s), 0) == len(s) }
 
-// unprintable is zero if b starts with eight printable ASCII bytes: none has its top bit set, before or after subtracting a space.
+// unprintable tests eight bytes at once, and is zero if all are printable ASCII. A byte above 0x7F has its top bit
+// set, and a byte below the space gets it set when a space is subtracted.
 func unprintable(b []byte) uint64 {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	w := binary.LittleEndian.Uint64(b)
@@ -111,7 +112,8 @@ func firstNonChar(b []byte) int {
 // CanHold reports whether XML can hold every character of s.
 func CanHold(s string) bool { return firstNonChar([]byte(s)) < 0 }
 
-// reference reads the reference that starts with the ampersand at b[0]. Size is 0 if it is not one.
+// reference reads the character reference or predefined entity that starts with the ampersand at b[0] (XML 1.0,
+// sections 4.1 and 4.6). Size is 0 if it is neither.
 func reference(b []byte) (r rune, size int) {
 	end := bytes.IndexByte(b, ';')
 	if end < 2 {
@@ -134,7 +136,8 @@ func reference(b []byte) (r rune, size int) {
 			digits, base = digits[1:], 16
 		}
 		n, err := strconv.ParseUint(string(digits), base, 31)
-		if r = rune(n); name[0] != '#' || err != nil || !isChar(r) {
+		r = rune(n)
+		if name[0] != '#' || err != nil || !isChar(r) {
 			return 0, 0
 		}
 	}
@@ -149,8 +152,9 @@ const (
 	inCDATA
 )
 
-// unescape appends the value of checked raw text to dst (XML sections 2.11 and 3.3.3).
-// With no dst and nothing to change, it returns raw itself.
+// unescape appends the value of raw text, which the scanner has checked, to dst. It replaces references, and
+// normalizes line ends and attribute values (XML 1.0, sections 2.11 and 3.3.3). If dst is nil and nothing needs a
+// change, it returns raw itself.
 func unescape(dst, raw []byte, kind textKind) []byte {
 	if dst == nil && !slices.ContainsFunc(raw, func(c byte) bool { return c == '&' || c < ' ' }) {
 		return raw[:len(raw):len(raw)]
@@ -164,7 +168,8 @@ func unescape(dst, raw []byte, kind textKind) []byte {
 			continue
 		}
 		if c == '\r' {
-			if c = '\n'; i+1 < len(raw) && raw[i+1] == '\n' {
+			c = '\n'
+			if i+1 < len(raw) && raw[i+1] == '\n' {
 				i++
 			}
 		}

@@ -18,9 +18,9 @@ var javaCharsets = map[string]string{
 	"utf8": "utf-8", "cp1252": "windows-1252", "ascii": "us-ascii",
 }
 
-// ToUTF8 returns a document in UTF-8. A byte-order mark names its charset;
-// failing that the label from Content-Type; failing that the XML declaration.
-// UTF-8 is returned as it is, for the caller to check.
+// ToUTF8 returns a document in UTF-8. The charset is taken from a byte-order mark if there is one, otherwise from the
+// label in Content-Type, and otherwise from the XML declaration (RFC 7303, section 3.2). A document that is UTF-8
+// already is returned unchecked.
 func ToUTF8(doc []byte, label string) ([]byte, error) {
 	switch {
 	case bytes.HasPrefix(doc, []byte(utf8Mark)):
@@ -33,7 +33,8 @@ func ToUTF8(doc []byte, label string) ([]byte, error) {
 		_, label = declaration(doc)
 	}
 	name := strings.ToLower(label)
-	if name = cmp.Or(javaCharsets[name], name, "utf-8"); name == "utf-8" {
+	name = cmp.Or(javaCharsets[name], name, "utf-8")
+	if name == "utf-8" {
 		return doc, nil
 	}
 	charset, err := ianaindex.IANA.Encoding(name)
@@ -44,7 +45,8 @@ func ToUTF8(doc []byte, label string) ([]byte, error) {
 	if err != nil {
 		return nil, Clientf("the text is not valid %s: %v", label, err)
 	}
-	// Decoders put U+FFFD for bytes that they do not know. A real one encodes back to the input.
+	// A decoder writes U+FFFD for bytes that it does not know, and reports no error. To tell that from a U+FFFD that
+	// the sender wrote, the text is encoded again and compared with the input.
 	if i := bytes.Index(text, []byte("\uFFFD")); i >= 0 {
 		if back, err := charset.NewEncoder().Bytes(text); err != nil || !bytes.HasSuffix(back, doc) {
 			return nil, Clientf("%s: the bytes here are not defined in the charset %s", position(text, i), label)

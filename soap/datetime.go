@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// ParseDateTime reads an xsd:dateTime. One with no zone is taken as UTC.
+// ParseDateTime reads an xsd:dateTime (XML Schema part 2, section 3.2.7). One with no zone is taken as UTC.
 func ParseDateTime(s string) (time.Time, bool) {
 	s = strings.TrimSpace(s)
 	if len(s) > 19 && (s[len(s)-1] == 'Z' || strings.ContainsAny(s[19:], "+-")) {
@@ -23,7 +23,8 @@ func parseZoned(s string) (time.Time, bool) {
 	if endOfDay {
 		t = t.AddDate(0, 0, 1)
 	}
-	// The zero time and the epoch both read as "not set", and either is simply long past.
+	// Elsewhere, both the zero time and the Unix epoch mean "not set". So a time as early as those becomes one second
+	// after the epoch, and still counts as long past.
 	if earliest := time.Unix(1, 0); t.Before(earliest) {
 		t = earliest
 	}

@@ -31,7 +31,8 @@ const (
 	pingTimeout = 10 * time.Second
 )
 
-// NewEndpoint returns an endpoint that adds header to each request, and keeps so many connections open.
+// NewEndpoint returns an endpoint that adds header to each request, and keeps up to the given number of idle
+// connections.
 func NewEndpoint(address string, header http.Header, connections int, tlsConfig *tls.Config) *Endpoint {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = connections, connections
@@ -40,7 +41,8 @@ func NewEndpoint(address string, header http.Header, connections int, tlsConfig 
 	transport.WriteBufferSize = 16 << 10
 	transport.TLSClientConfig = tlsConfig
 	transport.Proxy = proxyUnlessReplay
-	// Answer.decompress does it, so that a damaged body can be told from a cut connection.
+	// Answer.decompress decompresses in the transport's place, so that a damaged body can be told from a cut
+	// connection.
 	transport.DisableCompression = true
 	return &Endpoint{url: address, header: header, transport: transport}
 }
@@ -57,15 +59,16 @@ func (e *Endpoint) Close() { e.transport.CloseIdleConnections() }
 func (e *Endpoint) Post(ctx context.Context, m *Message, header http.Header) (*Answer, error) {
 	contentType, body := m.Encode()
 	all := http.Header{"Content-Type": {contentType}}
+	// SOAP 1.1 requires the header even when the action is empty (section 6.1.1).
 	if m.Version == V11 {
-		all["SOAPAction"] = []string{quote(m.Action)} // Set would respell it, and old stacks mind
+		all["SOAPAction"] = []string{quote(m.Action)} // Header.Set would write Soapaction, which old stacks do not recognize
 	}
 	maps.Copy(all, header)
 	return e.Do(ctx, http.MethodPost, all, body)
 }
 
-// Do sends any body, with a Content-Length. It takes header for its own.
-// Its error is an *ExchangeError. If a status came before the error, the Answer has it.
+// Do sends any body, with a Content-Length. It changes header, which the caller must not use again. Its error is an
+// *ExchangeError. If a status came before the error, an Answer with that status is returned too.
 func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, body []byte) (*Answer, error) {
 	ctx, progress := trackProgress(ctx)
 	req, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))

@@ -14,8 +14,8 @@ type Envelope struct {
 	Headers []*Element
 	// Content is the content of the Body as it was written: nil if it holds no element.
 	Content []byte
-	// Payload is Content made to stand alone: each element of the Body has
-	// gained the namespace declarations that it inherited.
+	// Payload is Content as XML that is valid outside the envelope: each element of the Body has gained the namespace
+	// declarations that it inherited.
 	Payload []byte
 	// Root is the first element of the Body, or nil. Its children are not read.
 	Root *Element
@@ -29,7 +29,8 @@ type Envelope struct {
 	blockScope []*binding
 }
 
-// Parse reads a UTF-8 envelope. With an error it still returns the version to answer in.
+// Parse reads a UTF-8 envelope (SOAP 1.1, section 4; SOAP 1.2 part 1, section 5). Even with an error it returns an
+// Envelope, whose Version is the one in which to send the fault.
 func Parse(doc []byte) (*Envelope, error) { return parse(doc, V11) }
 
 func parse(doc []byte, guess Version) (*Envelope, error) {
@@ -46,6 +47,8 @@ func parse(doc []byte, guess Version) (*Envelope, error) {
 		env.Version = V12
 	default:
 		s.fail(s.start, "the root element is <%.60s> in the namespace %.100q, not a SOAP 1.1 or 1.2 Envelope", s.tag.name, s.tag.space)
+		// An Envelope in another namespace is another version (SOAP 1.1, section 4.1.2; SOAP 1.2 part 1, section
+		// 5.4.7).
 		if string(s.tag.local) == "Envelope" {
 			s.err.Code = VersionMismatch
 		}
@@ -62,7 +65,8 @@ func parse(doc []byte, guess Version) (*Envelope, error) {
 		return env, s.failure()
 	}
 	env.readBody(s)
-	// SOAP 1.1 allows elements after the Body, but we could only drop them.
+	// SOAP 1.1 (section 4) allows elements after the Body. We refuse them, because a message has no place for them
+	// and they would be lost.
 	if s.nextTag("in the Envelope") == tokenStart {
 		s.fail(s.start, "<%.60s> is not allowed after the Body", s.tag.name)
 	}
@@ -122,7 +126,8 @@ func (env *Envelope) Unwrap() error {
 	return s.finish()
 }
 
-// checkGrowth stops many small elements under many declarations from growing without bound.
+// checkGrowth limits the size that content has after its namespace declarations are copied in. Each element gets its
+// own copy, so a small envelope with many elements and long declarations could otherwise fill the memory.
 func (s *scanner) checkGrowth(size int) {
 	if size > MaxWireSize {
 		s.fail(s.start, "with the namespace declarations that it inherits, the content is over the limit of %d MiB", MaxSize>>20)
@@ -142,7 +147,8 @@ func (env *Envelope) Header(space, local string) *Element {
 // Block returns one of env's header blocks as XML that stands alone.
 func (env *Envelope) Block(h *Element) []byte { return h.appendXML(nil, env.blockScope) }
 
-// MustUnderstand reports whether a header block is marked so in the given version.
+// MustUnderstand reports whether a header block has the given version's mustUnderstand attribute set (SOAP 1.1,
+// section 4.2.3; SOAP 1.2 part 1, section 5.2.3).
 func MustUnderstand(block *Element, v Version) bool {
 	value := block.AttrIn(v.Namespace(), "mustUnderstand")
 	return value == "1" || value == "true"

@@ -55,11 +55,13 @@ func bodyMeaning(doc []byte) ([]string, error) {
 	for i, e := range events {
 		switch e[0] {
 		case '<':
-			if depth++; depth == 2 && strings.HasPrefix(e, "<Body ") {
+			depth++
+			if depth == 2 && strings.HasPrefix(e, "<Body ") {
 				from = i + 1
 			}
 		case '>':
-			if depth--; depth == 1 && from > 0 {
+			depth--
+			if depth == 1 && from > 0 {
 				return events[from:i], nil
 			}
 		}

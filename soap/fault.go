@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Code says whose fault it is, under SOAP 1.1's name.
+// A Code says which side is to blame for a fault. It has the names of SOAP 1.1, section 4.4.1.
 type Code string
 
 // The fault codes. SOAP 1.2 calls the first two Sender and Receiver.
@@ -18,7 +18,7 @@ const (
 	NotUnderstood   Code = "MustUnderstand"
 )
 
-// A Fault is a SOAP fault, read or to be written.
+// A Fault is a SOAP fault, read or to be written (SOAP 1.1, section 4.4; SOAP 1.2 part 1, section 5.4).
 type Fault struct {
 	Code Code
 	// Subcode is an application's own code. In SOAP 1.1 it takes the place of Code.
@@ -42,7 +42,7 @@ func Serverf(format string, args ...any) *Fault {
 
 func (f *Fault) Error() string { return f.Reason }
 
-// Status returns the HTTP status that the version's binding gives the fault.
+// Status returns the fault's HTTP status (SOAP 1.1, section 6.2; SOAP 1.2 part 2, section 7.5.2.2).
 func (f *Fault) Status(v Version) int {
 	if v == V12 && f.Code == Client {
 		return http.StatusBadRequest
@@ -50,7 +50,7 @@ func (f *Fault) Status(v Version) int {
 	return http.StatusInternalServerError
 }
 
-// XML returns the Fault element, which stands alone.
+// XML returns the Fault element, with the namespace declarations that it needs.
 func (f *Fault) XML(v Version) []byte {
 	b := AppendAttr([]byte("<soap:Fault"), "xmlns:soap", v.Namespace())
 	b = append(AppendAttr(b, "xmlns:code", f.Subcode.Space), '>')
@@ -80,7 +80,8 @@ func (f *Fault) XML(v Version) []byte {
 	return append(b, "</soap:Fault>"...)
 }
 
-// readFault goes by local names, since stacks disagree on which children are qualified.
+// readFault matches the Fault's children by their local names alone, since stacks disagree on which of them have a
+// namespace.
 func readFault(e *Element, v Version) *Fault {
 	f := &Fault{Code: Server}
 	setCode := func(value *Element) {

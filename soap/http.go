@@ -14,8 +14,8 @@ func VersionOf(header http.Header) Version {
 	return V11
 }
 
-// Decode reads the body of an HTTP request or response: its attachments, its
-// charset and its envelope. With an error it still returns the version to answer in.
+// Decode reads the body of an HTTP request or response: its attachments, its charset and its envelope. Even with an
+// error it returns an Envelope, whose Version is the one in which to send the fault.
 func Decode(header http.Header, body []byte) (*Envelope, error) { return decode(header, body, ToUTF8) }
 
 func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label string) ([]byte, error)) (*Envelope, error) {
@@ -25,7 +25,8 @@ func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label strin
 	var attachments []Attachment
 	var err error
 	if strings.HasPrefix(outer.Type(), "multipart/") {
-		if root, attachments, err = readParts(outer, body); err != nil {
+		root, attachments, err = readParts(outer, body)
+		if err != nil {
 			return guess, err
 		}
 	}
@@ -40,6 +41,8 @@ func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label strin
 	}
 	env.Attachments = attachments
 	env.Action = strings.Trim(header.Get("Soapaction"), `" `)
+	// SOAP 1.2 moved the action into the media type (RFC 3902). In a multipart body, stacks put it in any of three
+	// places.
 	if env.Version == V12 {
 		env.Action = cmp.Or(outer.Param("action"), rootType.Param("action"),
 			MediaType(outer.Param("start-info")).Param("action"), env.Action)

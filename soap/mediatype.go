@@ -28,7 +28,8 @@ func (m MediaType) Param(name string) string {
 			break
 		}
 		key, value := strings.TrimSpace(rest[:end]), ""
-		if rest = rest[end:]; rest[0] == '=' {
+		rest = rest[end:]
+		if rest[0] == '=' {
 			value, rest = cutValue(strings.TrimSpace(rest[1:]))
 		}
 		if strings.EqualFold(key, name) {

@@ -2,16 +2,16 @@ package soap
 
 import "bytes"
 
-// skipPlain passes over the plain markup of which most payloads consist: ASCII
-// names, prefixes that are declared already, and no references. It stops
-// before anything else, right or wrong, and leaves that to next, which alone
-// knows every rule and words every error. It closes no element above floor.
+// skipPlain is the fast path through a payload. It passes over the simple markup of which most payloads consist: ASCII
+// names, prefixes that are declared already, and no references. It stops before anything else, valid or not, and
+// leaves that to next, so that the full rules and the error messages are written only once. It also stops before the
+// end tag of the element at depth floor.
 func (s *scanner) skipPlain(floor int) {
 	if s.closing || s.err != nil {
 		return
 	}
 	b, open, at := s.doc[:min(s.nextAmp, s.nextCDEnd)], s.open, s.end
-	var known prefixMemo
+	var known prefixCache
 	for {
 		i := endOfText(b, at)
 		if i+2 >= len(b) {
@@ -32,18 +32,21 @@ func (s *scanner) skipPlain(floor int) {
 		}
 		last := end
 		if b[last] != '>' {
-			if last = s.plainAttributes(b, end, &known); last == 0 {
+			last = s.plainAttributes(b, end, &known)
+			if last == 0 {
 				break
 			}
 		}
-		if at = last + 1; b[last-1] != '/' {
+		at = last + 1
+		if b[last-1] != '/' {
 			open = append(open, openTag{b[i+1 : end], s.scope})
 		}
 	}
 	s.open, s.end = open, at
 }
 
-// endOfText returns where the next "<" is, or the length of b. Most text is too short to repay a call.
+// endOfText returns where the next "<" is, or the length of b. It looks at the first few bytes itself, because most
+// text is so short that calling bytes.IndexByte would be slower.
 func endOfText(b []byte, i int) int {
 	for short := min(i+8, len(b)); i < short; i++ {
 		if b[i] == '<' {
@@ -58,12 +61,13 @@ func endOfText(b []byte, i int) int {
 	return len(b)
 }
 
-// A prefixMemo has the last two short prefixes that were found to be declared, each packed in a number.
-type prefixMemo [2]uint64
+// A prefixCache holds the last two prefixes that were found to be declared. Each is up to seven bytes, packed into a
+// number.
+type prefixCache [2]uint64
 
-// plainName returns where the local part of the name at b[i] starts, and where it ends, which is before b does.
-// End is 0 if the name is not plain.
-func (s *scanner) plainName(b []byte, i int, known *prefixMemo) (local, end int) {
+// plainName returns where the local part of the name at b[i] starts, and where the name ends. At least one byte of b
+// follows the name. End is 0 if the name needs the full rules.
+func (s *scanner) plainName(b []byte, i int, known *prefixCache) (local, end int) {
 	var packed uint64
 	for end = i; end < len(b) && asciiNameChar[b[end]]; end++ {
 		packed = packed<<8 | uint64(b[end])
@@ -93,8 +97,8 @@ func (s *scanner) plainName(b []byte, i int, known *prefixMemo) (local, end int)
 }
 
 // plainAttributes returns where the ">" is of the tag whose name ends at b[i], or 0 if the tag is not plain.
-func (s *scanner) plainAttributes(b []byte, i int, known *prefixMemo) int {
-	var seen uint64 // a bit for each local name; two on one bit may be the same
+func (s *scanner) plainAttributes(b []byte, i int, known *prefixCache) int {
+	var seen uint64 // one bit for the hash of each local name; a collision may be a repeated attribute, so next decides
 	for {
 		start := skipSpace(b, i)
 		switch {

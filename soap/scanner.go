@@ -25,9 +25,8 @@ const (
 	tokenCDATA
 )
 
-// A scanner finds a document's tokens in place, and holds them to the
-// well-formedness rules of XML 1.0 and of Namespaces in XML. Its first error
-// is kept, and from then on it yields only tokenEOF.
+// A scanner splits a document into tokens without copying it, and checks the well-formedness rules of XML 1.0 and of
+// Namespaces in XML 1.0. It keeps its first error, and from then on yields only tokenEOF.
 type scanner struct {
 	doc        []byte
 	start, end int // of the current token
@@ -60,7 +59,8 @@ type openTag struct {
 
 var scanners = sync.Pool{New: func() any { return &scanner{prefixes: map[string]*binding{}} }}
 
-// recycle keeps a scanner's scratch space for the next, and nothing that points into its document.
+// recycle returns the scanner to the pool, so that its buffers are used again. It first clears every pointer into the
+// document, which the pool would otherwise keep alive. A scanner whose buffers have grown large is dropped.
 func (s *scanner) recycle() {
 	if cap(s.open)+cap(s.tag.attrs)+s.declared > 128 {
 		return
@@ -140,6 +140,7 @@ func (s *scanner) next() token {
 		case s.enclosed("<![CDATA[", "]]>"):
 			return tokenCDATA
 		case s.enclosed("<!--", "-->"):
+			// XML 1.0, section 2.5.
 			if raw := s.raw(); bytes.Contains(raw[4:len(raw)-2], []byte("--")) {
 				return s.fail(s.start, `a comment is written <!-- like this -->, with no "--" inside`)
 			}
@@ -152,7 +153,7 @@ func (s *scanner) next() token {
 	return tokenEOF
 }
 
-// enclosed reports whether the next token has these two ends, and if so moves past it.
+// enclosed reports whether the next token starts with opening and is ended by closing, and if so moves past it.
 func (s *scanner) enclosed(opening, closing string) bool {
 	if !bytes.HasPrefix(s.doc[s.start:], []byte(opening)) {
 		return false
@@ -169,7 +170,8 @@ func (s *scanner) text(rest []byte) token {
 	if size < 0 {
 		size = len(rest)
 	}
-	if s.end += size; s.nextAmp < s.end || s.nextCDEnd < s.end {
+	s.end += size
+	if s.nextAmp < s.end || s.nextCDEnd < s.end {
 		s.checkText()
 	}
 	return tokenText
@@ -177,12 +179,14 @@ func (s *scanner) text(rest []byte) token {
 
 func (s *scanner) badMarkup() token {
 	rest := s.doc[s.start:]
+	// A SOAP message must not have a DOCTYPE (SOAP 1.1, section 3; SOAP 1.2 part 1, section 5).
 	if len(rest) >= 9 && bytes.EqualFold(rest[:9], []byte("<!DOCTYPE")) {
 		return s.fail(s.start, "a DOCTYPE is not allowed")
 	}
 	return s.fail(s.start, "the markup %.30q is malformed or never closed", rest[:min(len(rest), 120)])
 }
 
+// checkText checks the references in the current text, and that it has no "]]>" (XML 1.0, section 2.4).
 func (s *scanner) checkText() {
 	s.checkReferences()
 	if s.nextCDEnd < s.start {
@@ -228,6 +232,7 @@ func declaration(doc []byte) (size int, charset string) {
 	return len(m[0]), string(m[1]) + string(m[2])
 }
 
+// instruction checks a processing instruction, or the XML declaration (XML 1.0, sections 2.6 and 2.8).
 func (s *scanner) instruction(raw []byte) {
 	end := endOfName(raw, 2)
 	switch isXML := bytes.EqualFold(raw[2:end], []byte("xml")); {
@@ -303,7 +308,8 @@ func (s *scanner) finish() error {
 // skip checks the rest of the element whose start tag was just read.
 func (s *scanner) skip() {
 	for depth := len(s.open); len(s.open) >= depth; {
-		if s.skipPlain(depth); s.next() == tokenEOF {
+		s.skipPlain(depth)
+		if s.next() == tokenEOF {
 			return
 		}
 	}

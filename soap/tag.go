@@ -72,10 +72,14 @@ func (s *scanner) startTag() token {
 	s.open = append(s.open, openTag{t.name, s.scope})
 	if i < len(b) && b[i] == '>' {
 		s.end = i + 1
-	} else if s.attributes(b, i); s.err != nil {
+	} else {
+		s.attributes(b, i)
+	}
+	if s.err != nil {
 		return tokenEOF
 	}
-	if t.space = s.resolve(t.prefix, s.start+1); s.err != nil {
+	t.space = s.resolve(t.prefix, s.start+1)
+	if s.err != nil {
 		return tokenEOF
 	}
 	if t.is(namespaceXOP, "Include") {
@@ -92,7 +96,8 @@ func (s *scanner) attributes(b []byte, i int) {
 			s.badMarkup()
 			return
 		}
-		if s.closing = bytes.HasPrefix(b[start:], []byte("/>")); s.closing || b[start] == '>' {
+		s.closing = bytes.HasPrefix(b[start:], []byte("/>"))
+		if s.closing || b[start] == '>' {
 			s.end = start + 1 + bytes.IndexByte(b[start:], '>')
 			break
 		}
@@ -119,7 +124,8 @@ func (s *scanner) attributes(b []byte, i int) {
 			return
 		}
 		i, a.value = open+size+2, b[open+1:][:size]
-		if s.end = i; s.nextAmp < s.end {
+		s.end = i
+		if s.nextAmp < s.end {
 			s.checkReferences()
 		}
 		if lt := bytes.IndexByte(a.value, '<'); lt >= 0 {
@@ -141,6 +147,8 @@ func (s *scanner) attributes(b []byte, i int) {
 
 var spaceOfDeclarations, spaceOfXML = []byte(namespaceXMLNS), []byte(namespaceXML)
 
+// declare puts a namespace declaration in force. The prefixes xml and xmlns are reserved, and only the default
+// namespace may be declared empty (Namespaces in XML 1.0, section 3).
 func (s *scanner) declare(a *attribute, written []byte) {
 	b := &binding{uri: unescape(nil, a.value, inAttribute), written: written, outer: s.scope}
 	if a.prefix != nil {
@@ -190,6 +198,7 @@ func (s *scanner) resolve(prefix []byte, offset int) []byte {
 	return nil
 }
 
+// checkDistinct refuses two attributes with the same namespace and local name (Namespaces in XML 1.0, section 6.3).
 func (s *scanner) checkDistinct() {
 	s.sorted = s.sorted[:0]
 	for i := range s.tag.attrs {

@@ -1,9 +1,10 @@
-// Package soap reads and writes SOAP 1.1 and 1.2: envelopes, faults,
-// attachments, charsets and the HTTP binding.
+// Package soap reads and writes SOAP 1.1 and 1.2: envelopes, faults, attachments, charsets, WS-Addressing and the HTTP
+// binding. It also has the gateway's one XML tree, Element.
 //
-// One pass over an envelope checks that it is well formed and finds the
-// payload's bytes; no tree is built for a payload. Whatever is wrong with the
-// input is reported as a *Fault that names the cause and the position.
+// One pass over an envelope checks that it is well formed and finds the payload's bytes. The payload is kept as it was
+// written, and no tree is built for it. Bad input never causes a panic: it is reported as a *Fault that names the
+// cause and the position. A failed HTTP call is reported as an *ExchangeError, which says whether the server may have
+// received the request.
 package soap
 
 import "fmt"

@@ -57,12 +57,14 @@ func TestWellFormednessAgreesWithXmllint(t *testing.T) {
 		for i, doc := range docs {
 			_, ours := soap.ParseElement([]byte(doc))
 			theirs := refused[fmt.Sprint(i)]
-			if verdicts[ours == nil]++; (ours == nil) != (theirs == "") {
+			verdicts[ours == nil]++
+			if (ours == nil) != (theirs == "") {
 				t.Errorf("%q\n  we say: %v\n  xmllint says: %s", doc, ours, theirs)
 			}
 		}
 	}
-	if t.Logf("%d well formed, %d not", verdicts[true], verdicts[false]); min(verdicts[true], verdicts[false]) < *documents/5 {
+	t.Logf("%d well formed, %d not", verdicts[true], verdicts[false])
+	if min(verdicts[true], verdicts[false]) < *documents/5 {
 		t.Error("the documents are too one-sided to show anything")
 	}
 }

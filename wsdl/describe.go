@@ -10,14 +10,15 @@ import (
 	"wsrgate/soap"
 )
 
-// A symbol names a top-level definition. Each kind has names of its own.
+// A symbol names a top-level definition. Definitions of different kinds, such as a message and a portType, may have
+// the same name (WSDL 1.1, section 2.1.1).
 type symbol struct {
 	kind string
 	name xml.Name
 }
 
-// A describer follows names from ports down to parts. It keeps the first
-// error and goes on with nil elements, which have no children or attributes.
+// A describer follows references from each port to its binding, portType, messages and parts. It keeps the first error
+// and carries on with nil elements, which have no children or attributes, so that no step needs a check of its own.
 type describer struct {
 	symbols   map[symbol]*soap.Element
 	documents map[*soap.Element]*document // by root
@@ -125,7 +126,7 @@ func (d *describer) binding(e *soap.Element) (Port, bool) {
 		}
 		// Overloaded operations differ in the names of their inputs (WSDL 1.1, section 2.5).
 		i := slices.IndexFunc(candidates, func(o *soap.Element) bool { return inputName(o) == inputName(bound) })
-		if o := candidates[max(i, 0)]; takesCalls(o) {
+		if o := candidates[max(i, 0)]; startsWithInput(o) {
 			port.Operations = append(port.Operations, d.operation(o, bound, nsSOAP, attr(extension, "style")))
 		}
 	}
@@ -137,8 +138,9 @@ func inputName(operation *soap.Element) string {
 	return attr(operation.Child(nsWSDL, "input"), "name")
 }
 
-// takesCalls is false of notification and solicit-response, which the service starts.
-func takesCalls(operation *soap.Element) bool {
+// startsWithInput reports whether a client can call the operation. It is false for notification and solicit-response
+// operations, which the service starts (WSDL 1.1, section 2.4).
+func startsWithInput(operation *soap.Element) bool {
 	messages := operation.ChildrenNamed(nsWSDL, "input", "output")
 	return len(messages) > 0 && messages[0].Name().Local == "input"
 }
@@ -190,8 +192,8 @@ func responseAction(operation *soap.Element) string {
 	return strings.Join([]string{strings.TrimSuffix(space, "/"), attr(portType, "name"), name}, delimiter)
 }
 
-// body returns the soap:body of a bound input, and the parts that it carries:
-// those it lists, or else all that no header or attachment takes.
+// body returns the soap:body of a bound input, and the parts that it carries (WSDL 1.1, section 3.5). Those are the
+// parts that it lists or, if it has no list, all that are not bound to a header or an attachment.
 func (d *describer) body(message, input *soap.Element, nsSOAP string) (*soap.Element, []Part) {
 	var body *soap.Element
 	elsewhere := map[string]bool{}

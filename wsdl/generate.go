@@ -34,11 +34,10 @@ var templates = template.Must(template.ParseFS(templateFiles, "templates/*"))
 
 // Receiver returns the self-contained WSDL of a queue's receiving endpoint.
 //
-// WSDL cannot say "any XML" of a Body, and zeep and gSOAP cannot read headers
-// beside an empty one. So the endpoint must know two wrappers in
-// ReceiverNamespace. When the Body is a submit, the payload is that element's
-// content and the answer's Body is SubmitResponse. When it is a poll, the
-// answer's Body is PollResponse.
+// WSDL cannot say that a Body holds any XML, and zeep and gSOAP cannot read the headers of an answer whose Body is
+// empty. So the WSDL declares two wrapper elements in ReceiverNamespace, which the endpoint must recognize. When the
+// Body is a submit, the payload is that element's content and the answer's Body is SubmitResponse. When it is a poll,
+// the answer's Body is PollResponse.
 func Receiver(address string) ([]byte, error) {
 	return endpoint{
 		Name: "HRMReceiver", Namespace: ReceiverNamespace, Address: address,
@@ -58,8 +57,9 @@ func Receiver(address string) ([]byte, error) {
 	}.generate()
 }
 
-// ReceiverFor returns Receiver's WSDL or, if a raw query asks for the WS-RM policy, one in which submit is one-way:
-// only then do clients resend in the background, without the caller's waiting.
+// ReceiverFor returns Receiver's WSDL, unless the raw query asks for the WS-RM policy. Then it returns a WSDL in which
+// submit is one-way, because WS-RM clients resend in the background only for one-way operations. For any other they
+// would keep their caller waiting.
 func ReceiverFor(address, query string) ([]byte, error) {
 	if _, reliable := splitQuery(query); !reliable {
 		return Receiver(address)
@@ -116,14 +116,14 @@ type endpoint struct {
 	Fault                    string // the detail element of every operation, if any
 }
 
-// An ownOperation takes the element Name and answers with NameResponse. It has
-// no action, which would be stored with the message and reach its service.
-// Headers are parts of the same message as the Body, since only then do Java's
-// generators make parameters of them unasked.
+// An ownOperation takes the element Name and answers with NameResponse. It has no soapAction, because an action would
+// be stored with the message and passed on to its service. Its headers are parts of the same WSDL message as the Body,
+// since only then do Java's generators turn them into parameters by default.
 type ownOperation struct {
 	Name, Documentation         string
 	InputHeaders, OutputHeaders []ownHeader
-	// OneWayAction makes it an operation with no answer, which this action tells from one with.
+	// OneWayAction, if set, makes the operation one-way. The endpoint knows by this action that the client expects no
+	// answer.
 	OneWayAction string
 }
 
@@ -131,8 +131,8 @@ type ownHeader struct{ Prefix, Name string }
 
 type ownBinding struct{ Prefix, Suffix string }
 
-// OutputPart is "parameters", by which .NET knows the wrapped style, except
-// where CXF would make two Java parameters of that name.
+// OutputPart names the response's part. .NET recognizes the wrapped style by the name "parameters". But if the
+// response has headers, CXF would generate two Java parameters of that name, so it gets another.
 func (o ownOperation) OutputPart() string {
 	if len(o.OutputHeaders) > 0 {
 		return "result"

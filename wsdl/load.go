@@ -135,7 +135,8 @@ func (l *loader) parse(d *document, r io.Reader, contentType string) error {
 	if err != nil {
 		return err
 	}
-	if l.size += len(data); l.size > MaxSize {
+	l.size += len(data)
+	if l.size > MaxSize {
 		return fmt.Errorf("the WSDL and its imports are over the limit of %d MiB", MaxSize>>20)
 	}
 	d.root, err = parse(data, contentType)

@@ -24,7 +24,8 @@ var policyXML string
 func splitQuery(query string) (document string, reliable bool) {
 	var others []string
 	for part := range strings.SplitSeq(strings.ToLower(query), "&") {
-		if part = strings.TrimSuffix(part, "="); part == reliableFlag {
+		part = strings.TrimSuffix(part, "=")
+		if part == reliableFlag {
 			reliable = true
 		} else {
 			others = append(others, part)

@@ -69,7 +69,8 @@ func (d *document) rewrite(address string, reliable bool) ([]byte, error) {
 	return ed.bytes()
 }
 
-// relocate goes by local name, to cover every binding and each version of WS-Addressing.
+// relocate sets a port's address. It matches elements by their local names, to cover every binding and each version of
+// WS-Addressing.
 func relocate(port *etree.Element, address string) {
 	for _, e := range port.SelectElements("address") {
 		e.CreateAttr("location", address)

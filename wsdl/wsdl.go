@@ -1,8 +1,8 @@
 // Package wsdl reads a service's WSDL 1.1, rewrites it to be served under
 // another address, and generates the gateway's own.
 //
-// A description is read whole or not at all: an import that cannot be fetched,
-// or a name that leads nowhere, is an error that says which document holds it.
+// A description is read whole or not at all. An import that cannot be fetched, or a reference to something that is not
+// defined, is an error that names the document in which it stands.
 package wsdl
 
 import (

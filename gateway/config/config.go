@@ -1,5 +1,7 @@
-// Package config reads and checks the gateway's YAML file. Every mistake is
-// reported with its line, and a Config that is returned has its defaults filled in.
+// Package config reads and checks the gateway's YAML file.
+//
+// A Config that is returned is valid, has its defaults filled in, and has read the secrets and certificates that it
+// names. Otherwise there is no Config, and the error gives the line of each mistake. No error quotes a secret.
 package config
 
 import (
@@ -24,10 +26,11 @@ type Config struct {
 		TLS   ClientTLS `yaml:"tls"`
 	} `yaml:"callbacks"`
 	History struct {
-		// Retention is how long a trail is kept. Zero turns history off.
+		// Retention is how long a message's history is kept. Zero turns history off.
 		Retention *Duration `yaml:"retention"`
 	} `yaml:"history"`
-	// Queues also holds the dead queue, the reception, each subscription, and the transfer queues that services imply.
+	// Queues holds every queue, including those that the file does not list under queues: the dead queue, the standard
+	// reception queue, each subscription, and the transfer queue of each queue service that has a URL.
 	Queues   map[string]*Queue   `yaml:"queues"`
 	Topics   map[string]*Topic   `yaml:"topics"`
 	Services map[string]*Service `yaml:"services"`
@@ -87,7 +90,8 @@ type Transfer struct {
 	Timeout       Duration `yaml:"timeout"`
 	Expiry        Duration `yaml:"expiry"`
 	GroupLifetime Duration `yaml:"group_lifetime"`
-	// Peer is the user as whom the peer sends to us. Only its piggybacked replies count.
+	// Peer is the user name under which the peer sends messages to us. Acknowledgements that are piggybacked on
+	// incoming messages are believed only if this user sent them.
 	Peer string `yaml:"peer"`
 	// Action is the wsa:Action of a WS-RM message that has none of its own.
 	Action string `yaml:"action"`
@@ -116,7 +120,7 @@ const (
 	defaultRetention     = 7 * 24 * time.Hour
 	defaultTimeout       = 60 * time.Second
 	defaultWindow        = 128
-	// A transfer outlasts a holiday's outage.
+	// Two weeks let a transfer survive an outage that lasts through a holiday.
 	defaultExpiry = 14 * 24 * time.Hour
 )
 

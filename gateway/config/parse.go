@@ -48,7 +48,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	}
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
-		return nil, locateIn(path, text, err)
+		return nil, locateWithHint(path, text, err)
 	}
 	c := &checker{Config: &Config{}, dir: filepath.Dir(path)}
 	for _, doc := range file.Docs {
@@ -60,7 +60,7 @@ func Parse(path string, data []byte) (*Config, error) {
 		}
 		c.root = doc.Body
 		if err := yaml.NodeToValue(c.root, c.Config, yaml.Strict()); err != nil {
-			return nil, locateIn(path, text, err)
+			return nil, locateWithHint(path, text, err)
 		}
 	}
 	c.check()
@@ -75,6 +75,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	return c.Config, nil
 }
 
+// locate puts the file's name and the line in front of an error.
 func locate(path string, err error) error {
 	if e, ok := errors.AsType[*lineError](err); ok {
 		return fmt.Errorf("%s:%w", path, e)
@@ -85,8 +86,9 @@ func locate(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-// locateIn also names the likely cause that an editor does not show: a tab, or a space pasted from a web page or typed in Japanese.
-func locateIn(path, text string, err error) error {
+// locateWithHint is like locate, but also points out white space that YAML refuses and an editor does not show: a tab,
+// a no-break space from a web page, or a full-width space.
+func locateWithHint(path, text string, err error) error {
 	if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 		lines, at := strings.Split(text, "\n"), e.GetToken().Position.Line
 		for n := max(at, 1); n <= min(at+1, len(lines)); n++ {
@@ -100,13 +102,13 @@ func locateIn(path, text string, err error) error {
 	return locate(path, err)
 }
 
-// A place is the keys that lead to a setting.
-type place []string
+// A keyPath is the keys that lead to a setting, such as queues, orders, retry.
+type keyPath []string
 
-func (p place) at(keys ...string) place { return slices.Concat(p, keys) }
+func (p keyPath) at(keys ...string) keyPath { return slices.Concat(p, keys) }
 
-// line returns the line of a place, or of the nearest key around it that the file has.
-func (c *checker) line(p place) int {
+// line returns the line of a setting or, if the file does not have it, of the nearest key that encloses it.
+func (c *checker) line(p keyPath) int {
 	line, node := 1, c.root
 	for _, key := range p {
 		if anchor, ok := node.(*ast.AnchorNode); ok {

@@ -32,7 +32,9 @@ type Step struct {
 	Catch   []*Catch               `yaml:"catch"` // goes with Try
 	Reply   *Expression            `yaml:"reply"`
 
-	// ID is what the journal calls an invoke or a wait. Adding steps of other kinds, or for other services, does not change it.
+	// ID is the key under which the journal records an invoke or a wait. By default it is the service's name, or
+	// "wait", and a count: the second call of erp is "erp.2". So adding steps of other kinds, or calls of other
+	// services, leaves it unchanged.
 	ID string `yaml:"id"`
 }
 
@@ -50,7 +52,8 @@ func (e *Expression) UnmarshalYAML(node ast.Node) error {
 	})
 }
 
-// Eval returns the expression's value. That of one which was left out is no elements.
+// Eval returns the expression's value. An expression that was left out, and so is nil, gives an empty list of
+// elements.
 func (e *Expression) Eval(variables expr.Variables) (expr.Value, error) {
 	if e == nil {
 		return expr.Value{}, nil
@@ -64,7 +67,8 @@ type Invoke struct {
 	Operation string      `yaml:"operation"`
 	Input     *Expression `yaml:"input"`
 	Output    string      `yaml:"output"`
-	// Shape tells this invoke from another that had its number before the process was edited. It is zero if the step has an id of its own.
+	// Shape is a hash of the operation and the input. After a process is edited, a default ID may belong to another
+	// invoke than the one in the journal, and the hash shows that. It is zero if the step has an explicit ID.
 	Shape uint64 `yaml:"-"`
 }
 
@@ -86,7 +90,8 @@ type Throw struct {
 	Detail *Expression `yaml:"detail"`
 }
 
-// A Catch handles the user-defined exceptions that have a detail element named Fault, or with none all of them.
+// A Catch handles the user-defined exceptions that have a detail element named Fault. If Fault is empty, it handles
+// them all.
 type Catch struct {
 	Fault string   `yaml:"fault"`
 	As    string   `yaml:"as"` // the variable that gets the detail

@@ -25,7 +25,7 @@ type processChecker struct {
 	inFlow  bool
 }
 
-func (c *checker) checkProcess(p place, process *Process) {
+func (c *checker) checkProcess(p keyPath, process *Process) {
 	if strings.Contains(process.WSDL, "://") {
 		c.failf(p.at("wsdl"), "a process's WSDL is a file, not a URL")
 	} else if process.WSDL != "" {
@@ -44,7 +44,7 @@ func (c *checker) checkProcess(p place, process *Process) {
 }
 
 // checkCycles refuses a process that leads back to itself, which would never end.
-func (c *checker) checkCycles(p place, name string) {
+func (c *checker) checkCycles(p keyPath, name string) {
 	seen := map[string]bool{}
 	for pending := []string{name}; len(pending) > 0; pending = pending[1:] {
 		if s := c.Services[pending[0]]; s != nil && s.Process != nil && !seen[pending[0]] {
@@ -56,8 +56,9 @@ func (c *checker) checkCycles(p place, name string) {
 	}
 }
 
-// items gives each of a list's items its place, and a value if it was written with none.
-func items[T any](p place, list []*T, check func(place, int, *T)) {
+// eachItem calls check for each item of a list, with its path. An item that was written with no value first gets an
+// empty one.
+func eachItem[T any](p keyPath, list []*T, check func(keyPath, int, *T)) {
 	for i := range list {
 		if list[i] == nil {
 			list[i] = new(T)
@@ -66,22 +67,23 @@ func items[T any](p place, list []*T, check func(place, int, *T)) {
 	}
 }
 
-func (c *processChecker) steps(p place, steps []*Step) {
+func (c *processChecker) steps(p keyPath, steps []*Step) {
 	if len(steps) == 0 {
 		c.failf(p, "at least one step is needed")
 	}
-	items(p, steps, func(p place, _ int, s *Step) { c.step(p, s) })
+	eachItem(p, steps, func(p keyPath, _ int, s *Step) { c.step(p, s) })
 }
 
-func (c *processChecker) step(p place, s *Step) {
+func (c *processChecker) step(p keyPath, s *Step) {
 	c.exactlyOne(p, "a step",
-		choice{"receive", s.Receive != "", func(p place) {
-			if c.declare(p, s.Receive); s != c.process.Steps[0] {
+		choice{"receive", s.Receive != "", func(p keyPath) {
+			c.declare(p, s.Receive)
+			if s != c.process.Steps[0] {
 				c.failf(p, "only a process's first step can be a receive")
 			}
 		}},
-		choice{"invoke", s.Invoke != nil, func(p place) { c.invoke(p, s) }},
-		choice{"assign", s.Assign != nil, func(p place) {
+		choice{"invoke", s.Invoke != nil, func(p keyPath) { c.invoke(p, s) }},
+		choice{"assign", s.Assign != nil, func(p keyPath) {
 			for name, value := range entries(s.Assign) {
 				c.compile(p.at(name), value, c.scope.Compile)
 			}
@@ -89,25 +91,28 @@ func (c *processChecker) step(p place, s *Step) {
 				c.declare(p.at(name), name)
 			}
 		}},
-		choice{"switch", s.Switch != nil, func(p place) {
-			items(p, s.Switch, func(p place, i int, b *Branch) { c.branch(p, b, i == len(s.Switch)-1) })
+		choice{"switch", s.Switch != nil, func(p keyPath) {
+			eachItem(p, s.Switch, func(p keyPath, i int, b *Branch) { c.branch(p, b, i == len(s.Switch)-1) })
 		}},
-		choice{"while", s.While != nil, func(p place) { c.branch(p, s.While, false) }},
-		choice{"flow", s.Flow != nil, func(p place) { c.flow(p, s.Flow) }},
-		choice{"wait", s.Wait != nil, func(p place) {
-			if c.identify(p, s, "wait"); (s.Wait.For > 0) == (s.Wait.Until != nil) {
+		choice{"while", s.While != nil, func(p keyPath) { c.branch(p, s.While, false) }},
+		choice{"flow", s.Flow != nil, func(p keyPath) { c.flow(p, s.Flow) }},
+		choice{"wait", s.Wait != nil, func(p keyPath) {
+			c.assignID(p, s, "wait")
+			if (s.Wait.For > 0) == (s.Wait.Until != nil) {
 				c.failf(p, "a wait needs exactly one of for, until")
 			}
 			c.compile(p.at("until"), s.Wait.Until, c.scope.Compile)
 		}},
-		choice{"throw", s.Throw != nil, func(p place) {
-			if c.compile(p.at("detail"), s.Throw.Detail, c.scope.Compile); s.Throw.Reason == "" {
+		choice{"throw", s.Throw != nil, func(p keyPath) {
+			c.compile(p.at("detail"), s.Throw.Detail, c.scope.Compile)
+			if s.Throw.Reason == "" {
 				c.failf(p, "a throw needs a reason")
 			}
 		}},
-		choice{"try", s.Try != nil, func(p place) { c.steps(p, s.Try) }},
-		choice{"reply", s.Reply != nil, func(p place) {
-			if c.compile(p, s.Reply, c.scope.Compile); c.inFlow {
+		choice{"try", s.Try != nil, func(p keyPath) { c.steps(p, s.Try) }},
+		choice{"reply", s.Reply != nil, func(p keyPath) {
+			c.compile(p, s.Reply, c.scope.Compile)
+			if c.inFlow {
 				c.failf(p, "a reply ends the process, so it cannot be inside a flow")
 			}
 		}})
@@ -117,10 +122,10 @@ func (c *processChecker) step(p place, s *Step) {
 	if s.ID != "" && s.Invoke == nil && s.Wait == nil {
 		c.failf(p.at("id"), "only an invoke or a wait has an id")
 	}
-	items(p.at("catch"), s.Catch, func(p place, _ int, catch *Catch) { c.catch(p, catch) })
+	eachItem(p.at("catch"), s.Catch, func(p keyPath, _ int, catch *Catch) { c.catch(p, catch) })
 }
 
-func (c *processChecker) invoke(p place, s *Step) {
+func (c *processChecker) invoke(p keyPath, s *Step) {
 	target, known := c.Services[s.Invoke.Service]
 	if !known {
 		c.failf(p.at("service"), "there is no service %q", s.Invoke.Service)
@@ -129,17 +134,18 @@ func (c *processChecker) invoke(p place, s *Step) {
 	if s.ID == "" {
 		s.Invoke.Shape = xxhash.Sum64String(s.Invoke.Operation+"\x00"+cmp.Or(s.Invoke.Input, &Expression{}).source) | 1
 	}
-	c.identify(p, s, s.Invoke.Service)
+	c.assignID(p, s, s.Invoke.Service)
 	c.compile(p.at("input"), s.Invoke.Input, c.scope.Compile)
 	if s.Invoke.Output == "" {
 		return
 	}
-	if c.declare(p.at("output"), s.Invoke.Output); target != nil && (target.Queue != nil || target.SQL != nil) {
+	c.declare(p.at("output"), s.Invoke.Output)
+	if target != nil && (target.Queue != nil || target.SQL != nil) {
 		c.failf(p.at("output"), "the service %s is asynchronous, and gives none", s.Invoke.Service)
 	}
 }
 
-func (c *processChecker) identify(p place, s *Step, kind string) {
+func (c *processChecker) assignID(p keyPath, s *Step, kind string) {
 	if s.ID == "" {
 		c.counts[kind]++
 		s.ID = fmt.Sprint(kind, ".", c.counts[kind])
@@ -152,15 +158,16 @@ func (c *processChecker) identify(p place, s *Step, kind string) {
 	c.ids[s.ID] = true
 }
 
-func (c *processChecker) branch(p place, b *Branch, mayLackCondition bool) {
-	if c.compile(p.at("when"), b.When, c.scope.Condition); b.When == nil && !mayLackCondition {
+func (c *processChecker) branch(p keyPath, b *Branch, mayLackCondition bool) {
+	c.compile(p.at("when"), b.When, c.scope.Condition)
+	if b.When == nil && !mayLackCondition {
 		c.failf(p, "when is needed, but in the last case of a switch")
 	}
 	c.steps(p.at("steps"), b.Steps)
 }
 
-// flow checks each branch by itself: none sees what another sets.
-func (c *processChecker) flow(p place, branches [][]*Step) {
+// flow checks each branch by itself, because a branch cannot see the variables that another sets.
+func (c *processChecker) flow(p keyPath, branches [][]*Step) {
 	before, after, inFlow := c.scope.Variables, maps.Clone(c.scope.Variables), c.inFlow
 	for i, steps := range branches {
 		c.scope.Variables, c.inFlow = maps.Clone(before), true
@@ -170,10 +177,11 @@ func (c *processChecker) flow(p place, branches [][]*Step) {
 	c.scope.Variables, c.inFlow = after, inFlow
 }
 
-func (c *processChecker) catch(p place, catch *Catch) {
+func (c *processChecker) catch(p keyPath, catch *Catch) {
 	catch.Name.Local = catch.Fault
 	if prefix, local, ok := strings.Cut(catch.Fault, ":"); ok {
-		if catch.Name = (xml.Name{Space: c.scope.Namespaces[prefix], Local: local}); catch.Name.Space == "" {
+		catch.Name = (xml.Name{Space: c.scope.Namespaces[prefix], Local: local})
+		if catch.Name.Space == "" {
 			c.failf(p.at("fault"), "the prefix %q is not among the process's namespaces", prefix)
 		}
 	}
@@ -185,18 +193,20 @@ func (c *processChecker) catch(p place, catch *Catch) {
 	}
 }
 
-func (c *processChecker) declare(p place, variable string) {
-	if c.scope.Variables[variable] = true; !expr.ValidName.MatchString(variable) {
+func (c *processChecker) declare(p keyPath, variable string) {
+	c.scope.Variables[variable] = true
+	if !expr.ValidName.MatchString(variable) {
 		c.failf(p, "%q is not a name for a variable: use letters, digits and _", variable)
 	}
 }
 
-func (c *processChecker) compile(p place, e *Expression, compile func(string) (expr.Expr, error)) {
+func (c *processChecker) compile(p keyPath, e *Expression, compile func(string) (expr.Expr, error)) {
 	if e == nil {
 		return
 	}
 	var err error
-	if e.compiled, err = compile(e.source); err != nil {
+	e.compiled, err = compile(e.source)
+	if err != nil {
 		c.failf(p, "%v", err)
 	}
 }

@@ -13,16 +13,16 @@ func (c *checker) gatherQueues() {
 	if c.Queues == nil {
 		c.Queues = map[string]*Queue{}
 	}
-	c.places = map[string]place{}
+	c.queuePaths = map[string]keyPath{}
 	for name, q := range entries(c.Queues) {
-		c.places[name] = place{"queues", name}
+		c.queuePaths[name] = keyPath{"queues", name}
 		if q.Selector.Compiled != nil {
-			c.failf(place{"queues", name, "selector"}, "only a subscription has a selector; a queue's dispatch can have one")
+			c.failf(keyPath{"queues", name, "selector"}, "only a subscription has a selector; a queue's dispatch can have one")
 		}
 	}
 	for _, name := range []string{c.DeadQueue, c.Reception()} {
 		if c.Queues[name] == nil {
-			c.addQueue(place{"queues", name}, name, &Queue{})
+			c.addQueue(keyPath{"queues", name}, name, &Queue{})
 		}
 	}
 	if reception := c.Queues[c.Reception()]; reception.Dispatch == nil {
@@ -30,32 +30,33 @@ func (c *checker) gatherQueues() {
 	}
 	for topic, t := range entries(c.Topics) {
 		for name, q := range entries(t.Subscriptions) {
-			c.addQueue(place{"topics", topic, "subscriptions", name}, name, q)
+			c.addQueue(keyPath{"topics", topic, "subscriptions", name}, name, q)
 		}
 	}
 	for name, s := range entries(c.Services) {
 		if s.Queue != nil && s.Queue.URL != "" && s.Queue.Name == "" {
 			s.Queue.Name = "CSC_" + c.Name + name
-			c.addQueue(place{"services", name, "queue"}, s.Queue.Name, &Queue{Transfer: &s.Queue.Transfer})
+			c.addQueue(keyPath{"services", name, "queue"}, s.Queue.Name, &Queue{Transfer: &s.Queue.Transfer})
 			s.Queue.implied = true
 		}
 	}
 	for topic := range c.Topics {
-		if c.checkName(place{"topics", topic}, topic); c.Queues[topic] != nil {
-			c.failf(place{"topics", topic}, "a queue has the same name")
+		c.checkName(keyPath{"topics", topic}, topic)
+		if c.Queues[topic] != nil {
+			c.failf(keyPath{"topics", topic}, "a queue has the same name")
 		}
 	}
 }
 
-func (c *checker) addQueue(p place, name string, q *Queue) {
+func (c *checker) addQueue(p keyPath, name string, q *Queue) {
 	if c.Queues[name] != nil {
 		c.failf(p, "there is already a queue named %q", name)
 		return
 	}
-	c.Queues[name], c.places[name] = q, p
+	c.Queues[name], c.queuePaths[name] = q, p
 }
 
-func (c *checker) checkQueue(p place, name string, q *Queue) {
+func (c *checker) checkQueue(p keyPath, name string, q *Queue) {
 	if name != c.Reception() && name != c.DeadQueue { // those have been checked where they are set
 		c.checkName(p, name)
 	}
@@ -77,7 +78,8 @@ func (c *checker) checkQueue(p place, name string, q *Queue) {
 		}
 	}
 	q.Retry.Max = cmp.Or(q.Retry.Max, max(retry.Max, q.Retry.First))
-	if q.Retry.First = cmp.Or(q.Retry.First, min(retry.First, q.Retry.Max)); q.Retry.First > q.Retry.Max {
+	q.Retry.First = cmp.Or(q.Retry.First, min(retry.First, q.Retry.Max))
+	if q.Retry.First > q.Retry.Max {
 		c.failf(p.at("retry"), "first is longer than max")
 	}
 	if d := q.Dispatch; d != nil {
@@ -90,7 +92,7 @@ func (c *checker) checkQueue(p place, name string, q *Queue) {
 	}
 }
 
-func (c *checker) checkTransfer(p place, t *Transfer) {
+func (c *checker) checkTransfer(p keyPath, t *Transfer) {
 	c.checkRemote(p, &t.Remote)
 	c.oneOf(p.at("qos"), &t.QoS, ExactlyOnce, InOrder)
 	c.oneOf(p.at("form"), &t.Form, FormBody, FormAttachment)
@@ -101,7 +103,8 @@ func (c *checker) checkTransfer(p place, t *Transfer) {
 		t.Expiry = min(t.GroupLifetime/2, Duration(defaultExpiry))
 	}
 	t.Expiry = cmp.Or(t.Expiry, Duration(defaultExpiry))
-	if t.GroupLifetime = cmp.Or(t.GroupLifetime, 2*t.Expiry); t.GroupLifetime <= t.Expiry {
+	t.GroupLifetime = cmp.Or(t.GroupLifetime, 2*t.Expiry)
+	if t.GroupLifetime <= t.Expiry {
 		c.failf(p.at("group_lifetime"), "it must be longer than expiry, %v", time.Duration(t.Expiry))
 	}
 	if _, known := c.Users[t.Peer]; t.Peer != "" && !known {
@@ -109,7 +112,7 @@ func (c *checker) checkTransfer(p place, t *Transfer) {
 	}
 }
 
-func (c *checker) checkProtocol(p place, t *Transfer) {
+func (c *checker) checkProtocol(p keyPath, t *Transfer) {
 	protocol := t.Protocol.Value
 	if !protocol.IsRM() {
 		if t.Action != "" {
@@ -126,7 +129,8 @@ func (c *checker) checkProtocol(p place, t *Transfer) {
 	if u, err := url.Parse(t.Action); t.Action != "" && (err != nil || !u.IsAbs()) {
 		c.failf(p.at("action"), "%q is not an absolute URI", t.Action)
 	}
-	// WS-RM cannot ask for order, so only one message at a time is sure to keep it.
+	// A WS-RM sender has no way to ask the receiver to deliver in order. Order is certain only if one message is sent
+	// at a time.
 	if t.QoS == InOrder {
 		t.Window = cmp.Or(t.Window, 1)
 	}
@@ -156,7 +160,8 @@ func (c *Config) Layout() store.Layout {
 	return l
 }
 
-// IsDispatched reports whether messages sent to a queue or a topic can be routed by what they name.
+// IsDispatched reports whether a queue, or any subscription of a topic, is dispatched to services. If so, a message
+// that is sent there can choose its service and its reply queue.
 func (c *Config) IsDispatched(destination string) bool {
 	if t := c.Topics[destination]; t != nil {
 		for _, q := range t.Subscriptions {

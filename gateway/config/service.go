@@ -73,7 +73,8 @@ type SQLService struct {
 type CustomService struct {
 	Adapter  string            `yaml:"adapter"`
 	Settings map[string]string `yaml:"settings"`
-	// Opener is set by service.Plug, in a type that this package cannot import.
+	// Opener is a service.Opener, which service.Plug sets. It cannot have that type here, because package service
+	// imports this one.
 	Opener any `yaml:"-"`
 }
 
@@ -90,8 +91,9 @@ const defaultConcurrency = 16
 // reservedServiceNames are taken by the gateway's own endpoints under /services/.
 var reservedServiceNames = []string{"HRMReceiver", "Acks", "Queues"}
 
-func (c *checker) checkService(p place, name string, s *Service) {
-	if c.checkName(p, name); slices.Contains(reservedServiceNames, name) {
+func (c *checker) checkService(p keyPath, name string, s *Service) {
+	c.checkName(p, name)
+	if slices.Contains(reservedServiceNames, name) {
 		c.failf(p, "the gateway has an endpoint of its own with this name")
 	}
 	s.Timeout = cmp.Or(s.Timeout, Duration(defaultTimeout))
@@ -99,34 +101,36 @@ func (c *checker) checkService(p place, name string, s *Service) {
 	s.Repeatable = cmp.Or(s.Repeatable, new(true))
 
 	c.exactlyOne(p, "a service",
-		choice{"soap", s.SOAP != nil, func(p place) { c.checkSOAP(p, s.SOAP) }},
-		choice{"bean", s.Bean != nil, func(p place) {
-			if c.checkSOAP(p, &s.Bean.SOAPService); (s.Bean.WSDL == "") == (s.Bean.Namespace == "") {
+		choice{"soap", s.SOAP != nil, func(p keyPath) { c.checkSOAP(p, s.SOAP) }},
+		choice{"bean", s.Bean != nil, func(p keyPath) {
+			c.checkSOAP(p, &s.Bean.SOAPService)
+			if (s.Bean.WSDL == "") == (s.Bean.Namespace == "") {
 				c.failf(p, "a bean needs either its wsdl, or the namespace of its methods")
 			}
 		}},
-		choice{"http", s.HTTP != nil, func(p place) { c.checkHTTP(p, s.HTTP) }},
-		choice{"queue", s.Queue != nil, func(p place) { c.checkQueueService(p, s.Queue) }},
-		choice{"sql", s.SQL != nil, func(p place) { c.checkSQL(p, s.SQL) }},
-		choice{"process", s.Process != nil, func(p place) {
+		choice{"http", s.HTTP != nil, func(p keyPath) { c.checkHTTP(p, s.HTTP) }},
+		choice{"queue", s.Queue != nil, func(p keyPath) { c.checkQueueService(p, s.Queue) }},
+		choice{"sql", s.SQL != nil, func(p keyPath) { c.checkSQL(p, s.SQL) }},
+		choice{"process", s.Process != nil, func(p keyPath) {
 			c.checkProcess(p, s.Process)
-			c.checkCycles(p, name) // found at the last of its processes to be checked
+			c.checkCycles(p, name) // a cycle is reported at whichever of its processes is checked last
 		}},
-		choice{"custom", s.Custom != nil, func(p place) { c.checkName(p.at("adapter"), s.Custom.Adapter) }})
+		choice{"custom", s.Custom != nil, func(p keyPath) { c.checkName(p.at("adapter"), s.Custom.Adapter) }})
 }
 
 // A choice is one of several keys that exclude each other.
 type choice struct {
 	key   string
 	isSet bool
-	check func(place)
+	check func(keyPath)
 }
 
-func (c *checker) exactlyOne(p place, what string, choices ...choice) {
+func (c *checker) exactlyOne(p keyPath, what string, choices ...choice) {
 	var keys []string
 	given := 0
 	for _, choice := range choices {
-		if keys = append(keys, choice.key); choice.isSet {
+		keys = append(keys, choice.key)
+		if choice.isSet {
 			given++
 			choice.check(p.at(choice.key))
 		}
@@ -136,7 +140,7 @@ func (c *checker) exactlyOne(p place, what string, choices ...choice) {
 	}
 }
 
-func (c *checker) checkSOAP(p place, s *SOAPService) {
+func (c *checker) checkSOAP(p keyPath, s *SOAPService) {
 	if s.URL != "" || s.WSDL == "" {
 		c.checkURL(p.at("url"), s.URL)
 	}
@@ -151,7 +155,7 @@ func (c *checker) checkSOAP(p place, s *SOAPService) {
 	}
 }
 
-func (c *checker) checkQueueService(p place, s *QueueService) {
+func (c *checker) checkQueueService(p keyPath, s *QueueService) {
 	switch {
 	case s.implied:
 	case s.Name == "" || s.Transfer != Transfer{}:
@@ -161,11 +165,11 @@ func (c *checker) checkQueueService(p place, s *QueueService) {
 	}
 }
 
-func (c *checker) checkHTTP(p place, s *HTTPService) {
+func (c *checker) checkHTTP(p keyPath, s *HTTPService) {
 	c.checkRemote(p, &s.Remote)
 	s.Method = strings.ToUpper(s.Method)
 	c.oneOf(p.at("method"), &s.Method, http.MethodPost, http.MethodPut, http.MethodPatch)
-	checkHeader := func(p place, name, value string) {
+	checkHeader := func(p keyPath, name, value string) {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			c.failf(p, "this cannot be sent as an HTTP header")
 		}
@@ -187,7 +191,7 @@ func (c *checker) checkHTTP(p place, s *HTTPService) {
 	}
 }
 
-func (c *checker) checkStatuses(p place, statuses []int) {
+func (c *checker) checkStatuses(p keyPath, statuses []int) {
 	for _, status := range statuses {
 		if status < 400 || status > 599 {
 			c.failf(p, "%d is not a status from 400 to 599", status)
@@ -198,7 +202,7 @@ func (c *checker) checkStatuses(p place, statuses []int) {
 // validTable leaves room, in PostgreSQL's 63 bytes, for the suffix of the table of keys.
 var validTable = regexp.MustCompile(`^(\w{1,63}\.)?\w{1,58}$`)
 
-func (c *checker) checkSQL(p place, s *SQLService) {
+func (c *checker) checkSQL(p keyPath, s *SQLService) {
 	if u, err := url.Parse(s.URL); err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
 		c.failf(p.at("url"), "a URL such as postgres://user@host/database is needed")
 	} else if _, has := u.User.Password(); has || u.Query().Has("password") {

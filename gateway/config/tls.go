@@ -27,7 +27,7 @@ type ClientTLS struct {
 // Certificates returns every source of TLS material that the file names.
 func (c *Config) Certificates() []*certs.Source { return c.certificates }
 
-func (c *checker) checkServerTLS(p place, t *ServerTLS) {
+func (c *checker) checkServerTLS(p keyPath, t *ServerTLS) {
 	switch {
 	case t.Cert == "":
 		c.failf(p, "cert and key are needed")
@@ -38,13 +38,13 @@ func (c *checker) checkServerTLS(p place, t *ServerTLS) {
 	}
 }
 
-func (c *checker) checkClientTLS(p place, t *ClientTLS) {
+func (c *checker) checkClientTLS(p keyPath, t *ClientTLS) {
 	if *t != (ClientTLS{}) {
 		t.Source = c.loadCertificates(p, t.Cert, t.Key, t.CA)
 	}
 }
 
-func (c *checker) loadCertificates(p place, cert, key, ca string) *certs.Source {
+func (c *checker) loadCertificates(p keyPath, cert, key, ca string) *certs.Source {
 	if (cert == "") != (key == "") {
 		c.failf(p, "cert and key go together")
 		return nil

@@ -28,7 +28,8 @@ type User struct {
 	Services Rights `yaml:"services"`
 }
 
-// Rights has the rights on each name, or with "*" on every name.
+// Rights maps the name of a queue, a topic or a service to the user's rights on it. The name "*" stands for every
+// name.
 type Rights map[string][]Right
 
 // A Right is something that a user may do.
@@ -49,7 +50,7 @@ func (r Rights) Allow(right Right, name string) bool {
 
 var hexDigest = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-func (c *checker) checkUser(p place, name string, u *User) {
+func (c *checker) checkUser(p keyPath, name string, u *User) {
 	c.checkName(p, name)
 	hasPassword, hasToken := u.Password != Secret{}, u.Token != Secret{}
 	switch {
@@ -60,10 +61,12 @@ func (c *checker) checkUser(p place, name string, u *User) {
 	case u.Certificate != "" && (c.TLS == nil || c.TLS.ClientCA == ""):
 		c.failf(p.at("certificate"), "it needs tls.client_ca")
 	}
-	if c.readSecret(p.at("token"), &u.Token); u.Token.Value() != "" {
+	c.readSecret(p.at("token"), &u.Token)
+	if u.Token.Value() != "" {
 		u.TokenSHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(u.Token.Value())))
 	}
-	if u.TokenSHA256 = strings.ToLower(u.TokenSHA256); u.TokenSHA256 != "" && !hexDigest.MatchString(u.TokenSHA256) {
+	u.TokenSHA256 = strings.ToLower(u.TokenSHA256)
+	if u.TokenSHA256 != "" && !hexDigest.MatchString(u.TokenSHA256) {
 		c.failf(p.at("token_sha256"), "this is not 64 hexadecimal digits")
 	}
 	for other, o := range c.Users {
@@ -80,7 +83,7 @@ func (c *checker) checkUser(p place, name string, u *User) {
 	c.checkRights(p.at("services"), u.Services, func(name string) bool { return c.Services[name] != nil })
 }
 
-func (c *checker) checkRights(p place, rights Rights, exists func(name string) bool) {
+func (c *checker) checkRights(p keyPath, rights Rights, exists func(name string) bool) {
 	for name, list := range rights {
 		if name != "*" && !exists(name) {
 			c.failf(p.at(name), "there is nothing of this name among the %s", p[len(p)-1])

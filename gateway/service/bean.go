@@ -45,7 +45,8 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 	hasEntries := request.BodyType == message.Map || request.BodyType == message.Stream
 	if !hasEntries {
 		var err error
-		if payload, err = soapmap.AsXML(&request.Body); err != nil {
+		payload, err = soapmap.AsXML(&request.Body)
+		if err != nil {
 			return nil, Unfitf("%w", err)
 		}
 	}
@@ -55,7 +56,8 @@ func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, err
 	}
 	method := &wsdl.Operation{Name: name, Input: xml.Name{Space: a.namespace, Local: name}}
 	if port != nil {
-		if method = port.Operation(name); method == nil {
+		method = port.Operation(name)
+		if method == nil {
 			return nil, Unfitf("the bean has no method %.100q", name)
 		}
 	}
@@ -98,7 +100,7 @@ func appendArguments(b []byte, method *wsdl.Operation, body *message.Body) ([]by
 		for _, part := range parts {
 			signature = append(signature, part.Name)
 		}
-		// The order may also name what the method returns.
+		// parameterOrder may also list output parts (WSDL 1.1, section 2.4.6), which are not arguments.
 		if order := slices.DeleteFunc(slices.Clone(method.ParameterOrder), func(name string) bool { return !slices.Contains(signature, name) }); len(order) == len(signature) {
 			signature = order
 		}
@@ -129,7 +131,8 @@ func appendArguments(b []byte, method *wsdl.Operation, body *message.Body) ([]by
 			return nil, Unfitf("the argument %s has a character that XML cannot hold", argument.Name)
 		}
 		b = append(append(b, '<'), argument.Name...)
-		if i := partOf(argument); argument.Value.Kind() == message.KindNull {
+		i := partOf(argument)
+		if argument.Value.Kind() == message.KindNull {
 			b = append(b, ` xsi:nil="true"`...)
 		} else if method.Encoded && i >= 0 && parts[i].Type.Space != "" {
 			b = soap.AppendAttr(soap.AppendAttr(b, "xmlns:t", parts[i].Type.Space), "xsi:type", "t:"+parts[i].Type.Local)

@@ -36,7 +36,7 @@ const (
 	senderFault                     // any other fault with the code Client or Sender
 	securityFault                   // a WS-Security fault, which is about the gateway's credentials
 	otherFault                      // any other SOAP fault
-	page                            // HTML where an envelope was expected
+	htmlPage                        // HTML where an envelope was expected
 	unusableContent                 // an envelope that cannot be read, or a body that is over the limit
 	cutContent                      // the connection ended, or the time ran out, before the whole answer had come
 )
@@ -78,7 +78,7 @@ func classify(r result) Class {
 		return Rejected
 	case r.content == userFault, r.content == otherFault:
 		return Failed
-	case !success, r.content == page, r.content == cutContent:
+	case !success, r.content == htmlPage, r.content == cutContent:
 		return Unclear
 	case r.content == unusableContent, r.content == noContent && r.twoWay:
 		return Unreadable
@@ -86,7 +86,8 @@ func classify(r result) Class {
 	return Answered
 }
 
-// meansUnavailable reports the statuses that any request would get just now. A redirect is one, since it is never followed.
+// meansUnavailable reports whether a status is about the service and not about this request, so that any request would
+// get it just now. A redirect counts, since it is never followed.
 func meansUnavailable(status int) bool {
 	switch status {
 	case http.StatusUnauthorized, http.StatusProxyAuthRequired, http.StatusTooManyRequests, http.StatusServiceUnavailable:

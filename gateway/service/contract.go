@@ -16,7 +16,8 @@ type contract struct {
 }
 
 func readContract(ctx context.Context, client *http.Client, location, port string) (c contract, err error) {
-	if c.description, err = wsdl.Read(ctx, client, location); err == nil {
+	c.description, err = wsdl.Read(ctx, client, location)
+	if err == nil {
 		c.port, err = c.description.Port(port)
 	}
 	if err != nil {
@@ -43,6 +44,6 @@ func (c contract) operation(request *Request, root xml.Name) (*wsdl.Operation, e
 }
 
 func (c contract) isOneWay(request *Request, root xml.Name) bool {
-	operation, _ := c.operation(request, root) // the call reports it
+	operation, _ := c.operation(request, root) // Call will report the error
 	return operation != nil && operation.OneWay
 }

@@ -27,7 +27,8 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Unfitf returns the Failure of a message that cannot be sent as it is.
+// Unfitf returns the Failure of a message that the adapter cannot send to its service, such as one that is not XML for
+// a SOAP service. The service has not been called.
 func Unfitf(format string, args ...any) error {
 	return &Failure{Err: fmt.Errorf(format, args...), Class: Rejected}
 }
@@ -49,7 +50,8 @@ func AsFailure(err error) *Failure {
 	return &Failure{Err: err, Class: classify(result{sent: !notSent, content: cutContent})}
 }
 
-// A Wait puts the request back until a time. It counts against neither the message nor the service.
+// A Wait is an error that puts the request back in its queue until a time. It costs the message no delivery, and does
+// not count as a failure of the service.
 type Wait struct {
 	Until  time.Time
 	Reason string

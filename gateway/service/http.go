@@ -76,7 +76,7 @@ func content(b *message.Body) (contentType string, data []byte) {
 func bodyOf(answer *soap.Answer) message.Body {
 	t := soap.MediaType(answer.Header.Get("Content-Type"))
 	if t.IsXML() || strings.HasPrefix(t.Type(), "text/") || strings.HasSuffix(t.Type(), "json") {
-		// Text that had to be converted could be left with a false XML declaration.
+		// XML in another charset stays bytes: after conversion, its declaration would name the wrong charset.
 		if text, err := soap.ToUTF8(answer.Body, t.Param("charset")); err == nil && utf8.Valid(text) && (!t.IsXML() || bytes.HasSuffix(answer.Body, text)) {
 			return message.Body{BodyType: message.Text, ContentType: t.Type(), Data: text}
 		}

@@ -22,7 +22,8 @@ type processAdapter struct {
 }
 
 func newProcess(p *config.Process) (a processAdapter, err error) {
-	if a.definition = p; p.WSDL != "" {
+	a.definition = p
+	if p.WSDL != "" {
 		a.contract, err = readContract(context.Background(), &http.Client{Timeout: 30 * time.Second}, p.WSDL, "")
 	}
 	return a, err
@@ -45,7 +46,7 @@ func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, 
 	case errors.Is(err, process.ErrData):
 		return nil, &Failure{Err: err, Class: Rejected, Fault: new(FaultBody(soap.Serverf("%v", err)))}
 	case err != nil:
-		return nil, gravest(err)
+		return nil, mostSevere(err)
 	case answer.IsFault:
 		return &Response{Outcome: UserFault, Body: answer.Body}, nil
 	case answer.Body.BodyType == message.None:
@@ -54,9 +55,9 @@ func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, 
 	return &Response{Outcome: Responded, Body: answer.Body}, nil
 }
 
-// gravest picks, of the errors of a flow's branches, the one that decides: the
-// gravest failure or, if every branch only waits, the first wait to end.
-func gravest(err error) error {
+// mostSevere picks the error that decides what happens when several branches of a flow have stopped. That is the most
+// severe failure or, if every branch is only waiting, the wait that ends first.
+func mostSevere(err error) error {
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
 		return err
@@ -64,10 +65,10 @@ func gravest(err error) error {
 	var worst error
 	var first *Wait
 	for _, branch := range joined.Unwrap() {
-		branch = gravest(branch)
+		branch = mostSevere(branch)
 		wait, isWait := errors.AsType[*Wait](branch)
 		switch {
-		case !isWait && (worst == nil || AsFailure(branch).gravity() > AsFailure(worst).gravity()):
+		case !isWait && (worst == nil || AsFailure(branch).severity() > AsFailure(worst).severity()):
 			worst = branch
 		case isWait && (first == nil || wait.Until.Before(first.Until)):
 			first = wait
@@ -79,7 +80,8 @@ func gravest(err error) error {
 	return first
 }
 
-// gravity puts first a failure after which the service must not be called again, and last one that costs nothing.
-func (f *Failure) gravity() int {
+// severity is highest for a failure after which the service must not be called again, and lowest for one that costs
+// the message nothing.
+func (f *Failure) severity() int {
 	return slices.Index([]Class{Unavailable, Unclear, Failed, Rejected, Unreadable}, f.Class)
 }

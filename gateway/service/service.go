@@ -43,7 +43,7 @@ type Request struct {
 	Key string
 	// Trace is the sender's W3C traceparent, or "".
 	Trace string
-	// Host lets a business process call other services, and remembers how far it has got.
+	// Host lets a business process call other services, and keeps the journal of the steps that it has done.
 	Host process.Host
 }
 
@@ -61,12 +61,15 @@ const (
 	UserFault Outcome = "fault"
 )
 
-// A Response is the end of a request.
+// A Response is the result of a call that succeeded.
 type Response struct {
 	Outcome Outcome
-	// Body is the payload. That of an Empty answer reaches only a caller who waits, and has a ContentType if an envelope came.
+	// Body is the payload. If the Outcome is Empty, the Body goes only to a synchronous caller, and never to a reply
+	// queue. Its ContentType is then set if the service sent an envelope with an empty Body, and not if it sent
+	// nothing.
 	Body message.Body
-	// Forward is a queue or a topic that gets the request, in the commit that removes it.
+	// Forward names a queue or a topic to which the request is moved. It is put there in the same commit that removes
+	// it from its own queue.
 	Forward string
 }
 
@@ -95,7 +98,8 @@ func Plug(c *config.Config, name string, open Opener) {
 	}
 }
 
-// New returns the adapter that a service's configuration describes. Ours connect to nothing before their first call.
+// New returns the adapter that a service's configuration describes. The built-in adapters connect to nothing before
+// their first call.
 func New(s *config.Service) (Adapter, error) {
 	switch {
 	case s.SOAP != nil:

@@ -63,14 +63,16 @@ func (a *soapAdapter) load(ctx context.Context) (*binding, error) {
 	c := &binding{endpoint: a.endpoint, version: a.config.Version.Value}
 	if location := a.config.WSDL; location != "" {
 		var err error
-		if c.contract, err = readContract(ctx, a.endpoint.Fetcher(location), location, a.config.Port); err != nil {
+		c.contract, err = readContract(ctx, a.endpoint.Fetcher(location), location, a.config.Port)
+		if err != nil {
 			return nil, err
 		}
 		address := cmp.Or(a.config.URL, c.port.Address)
 		if !strings.HasPrefix(address, "http") {
 			return nil, fmt.Errorf("the WSDL gives the address %q: set the service's url", address)
 		}
-		if c.endpoint = a.endpoint.At(address); !a.config.Version.IsSet {
+		c.endpoint = a.endpoint.At(address)
+		if !a.config.Version.IsSet {
 			c.version = c.port.Version
 		}
 	}
@@ -130,7 +132,7 @@ func readSOAPAnswer(answer *soap.Answer, err error, operation *wsdl.Operation) *
 		e.content, e.problem = kindOfNonEnvelope(answer, operation), err
 		return e
 	}
-	// The key is in the Security header, which is not passed on.
+	// Nobody after us could decrypt it, because its key is in the Security header, which is not passed on.
 	if wss.IsEncrypted(env) {
 		e.content, e.problem = unusableContent, fmt.Errorf("HTTP %d with an envelope that is encrypted by WS-Security", answer.Status)
 		return e
@@ -153,7 +155,7 @@ func kindOfNonEnvelope(answer *soap.Answer, operation *wsdl.Operation) bodyKind 
 	case answer.Status == http.StatusAccepted:
 		return noContent // a body may only describe the request's status (RFC 9110, section 15.3.3)
 	case answer.IsHTML():
-		return page
+		return htmlPage
 	case operation != nil && operation.OneWay:
 		return noContent
 	}
@@ -177,11 +179,12 @@ func isUserFault(f *soap.Fault, operation *wsdl.Operation) bool {
 	if operation != nil {
 		return slices.ContainsFunc(f.Detail, operation.Declares)
 	}
-	return slices.ContainsFunc(f.Detail, func(detail xml.Name) bool { return !isStackNoise(detail) })
+	return slices.ContainsFunc(f.Detail, func(detail xml.Name) bool { return !isAddedByStack(detail) })
 }
 
-// isStackNoise recognises what SOAP stacks put in the detail of any unexpected exception.
-func isStackNoise(detail xml.Name) bool {
+// isAddedByStack reports whether a detail element is one that SOAP stacks add to any unexpected exception, such as a
+// stack trace.
+func isAddedByStack(detail xml.Name) bool {
 	switch detail.Space {
 	case "http://xml.apache.org/axis/", "http://jax-ws.dev.java.net/", "http://jax-ws.java.net/", "http://cxf.apache.org/fault":
 		return true

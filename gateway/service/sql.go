@@ -106,7 +106,8 @@ func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, err
 	defer conn.Release()
 	tables := a.tables.Load()
 	if tables == nil {
-		if tables, err = openTables(ctx, conn.Conn(), a.table); err != nil {
+		tables, err = openTables(ctx, conn.Conn(), a.table)
+		if err != nil {
 			return nil, Outage(err)
 		}
 		a.tables.Store(tables)

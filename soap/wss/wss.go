@@ -1,7 +1,7 @@
 // Package wss checks WS-Security headers. Section numbers are those of OASIS SOAP Message Security 1.1.
 //
-// It verifies no signature and decrypts nothing. Whatever it cannot check is refused with a fault,
-// because the header ends at the gateway: no later receiver could check it either.
+// It verifies no signature and decrypts nothing. Whatever it cannot check is refused with a fault. The gateway removes
+// the Security header from a message, so no later receiver could do the check in its place.
 package wss
 
 import (

@@ -10,7 +10,7 @@ import (
 	"wsrgate/store"
 )
 
-// AdminName is the user that a gateway makes for itself when it must not be open.
+// AdminName is the user that a gateway creates when it has no users configured and yet must ask for credentials.
 const AdminName = "admin"
 
 // StoredAdmin returns that user. The password is returned only when it has just been made.
@@ -19,12 +19,14 @@ func StoredAdmin(s *store.Store) (admin *config.User, newPassword string, err er
 	if err == nil && hash == nil {
 		password := rand.Text()
 		var fresh []byte
-		if fresh, err = bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost); err != nil {
+		fresh, err = bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+		if err != nil {
 			return nil, "", err
 		}
 		err = s.Update(func(tx *store.Tx) error {
 			// Another node may have got there first.
-			if hash, newPassword = tx.Note(store.NoteUser, AdminName), ""; hash == nil {
+			hash, newPassword = tx.Note(store.NoteUser, AdminName), ""
+			if hash == nil {
 				hash, newPassword = fresh, password
 				tx.SetNote(store.NoteUser, AdminName, hash, time.Time{})
 			}

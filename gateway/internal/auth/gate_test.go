@@ -27,15 +27,15 @@ func withCaller(t *testing.T, test func(*caller)) {
 	t.Setenv("PASSWORD", "right")
 	synctest.Test(t, func(t *testing.T) {
 		c := &caller{T: t}
-		c.configure(NewMemory(zap.NewNop()), "second")
+		c.configure(NewAttempts(zap.NewNop()), "second")
 		test(c)
 	})
 }
 
-func (c *caller) configure(memory *Memory, secondToken string) {
+func (c *caller) configure(attempts *Attempts, secondToken string) {
 	yaml := fmt.Appendf(nil, "users: {u: {password: {env: PASSWORD}}, a: {token_sha256: %x}, b: {token_sha256: %x}}",
 		sha256.Sum256([]byte("first")), sha256.Sum256([]byte(secondToken)))
-	c.gate = NewGate(rig.Must(config.Parse("wsrgate.yaml", yaml))(c), memory)
+	c.gate = NewGate(rig.Must(config.Parse("wsrgate.yaml", yaml))(c), attempts)
 }
 
 func request() *http.Request { return httptest.NewRequest(http.MethodPost, "/", nil) }
@@ -83,7 +83,7 @@ func TestStaleTokensSlowOnlyThemselves(t *testing.T) {
 			}
 		}
 		c.want(nil, c.token("first"))
-		c.configure(c.gate.memory, "stale0")
+		c.configure(c.gate.attempts, "stale0")
 		c.want(nil, c.token("stale0"))
 	})
 }
@@ -94,7 +94,7 @@ func TestGuessingTokensIsBounded(t *testing.T) {
 		for i := range 1000 {
 			c.want(ErrUnauthenticated, c.token(fmt.Sprint(i)))
 		}
-		c.configure(c.gate.memory, "second")
+		c.configure(c.gate.attempts, "second")
 		c.want(ErrThrottled, c.token("another"))
 		c.want(ErrThrottled, c.token("second"))
 		c.want(nil, c.token("first"))
@@ -110,7 +110,7 @@ func TestGuessingTokensIsBounded(t *testing.T) {
 func TestARevokedTokenIsRefused(t *testing.T) {
 	withCaller(t, func(c *caller) {
 		c.want(nil, c.token("second"))
-		c.configure(c.gate.memory, "replacement")
+		c.configure(c.gate.attempts, "replacement")
 		c.want(ErrUnauthenticated, c.token("second"))
 	})
 }

@@ -18,7 +18,8 @@ func IsLoopback(host string) bool {
 	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-// Screen refuses what a web page or a proxy may have brought here on a stranger's behalf.
+// Screen refuses a request that a browser sent for another site's page. On a gateway with no users it also refuses one
+// that came through a proxy or names another host, since such a request reaches the loopback address from outside.
 func (g *Gate) Screen(r *http.Request) error {
 	const advice = "with no users configured, only callers on this machine are served: add users to the configuration"
 	open := len(g.accounts) == 0

@@ -1,4 +1,7 @@
-// Package auth decides who a caller is and what it may do. Whatever is not granted is denied.
+// Package auth decides who a caller is and what it may do.
+//
+// Whatever is not granted is denied. Wrong or missing credentials give ErrUnauthenticated, too many wrong ones give
+// ErrThrottled, and a missing right gives ErrForbidden. No error or log line holds a secret.
 package auth
 
 import (
@@ -50,8 +53,9 @@ func (u *User) check(rights config.Rights, right config.Right, kind, name string
 	return fmt.Errorf("%w: the user %q lacks the %s right on the %s %.100q", ErrForbidden, u.Name, right, kind, name)
 }
 
-// MaySend returns an error unless the user may send this message to a destination.
-// Naming a service or a reply queue in it is sending there too, wherever it may be dispatched later.
+// MaySend returns an error unless the user may send this message to a destination. If the destination is dispatched,
+// the user also needs the send right on any service or reply queue that the message names, because the gateway will
+// send there on the user's behalf.
 func (u *User) MaySend(destination string, h *message.Header) error {
 	if u.rights.Admin {
 		return nil

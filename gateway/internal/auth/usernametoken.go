@@ -35,8 +35,9 @@ func (g *Gate) AuthenticateEnvelope(r *http.Request, env *soap.Envelope) (*User,
 	return g.authenticatePassword(r, a, password.Text())
 }
 
-// hasDigest checks a PasswordDigest, which must be fresh and new. It needs the
-// password itself, so a user who has only a password_hash cannot use one.
+// hasDigest checks a PasswordDigest, whose Created must be recent and which must not have been used before
+// (UsernameToken Profile 1.1, section 3.1). It needs the password itself, so a user who has only a password_hash
+// cannot use one.
 func (g *Gate) hasDigest(a *account, token *soap.Element) bool {
 	password, created := a.rights.Password.Value(), token.Child(wsu, "Created").Token()
 	nonce, err := base64.StdEncoding.DecodeString(token.Child(wsse, "Nonce").Token())
@@ -49,6 +50,6 @@ func (g *Gate) hasDigest(a *account, token *soap.Element) bool {
 	if !hmac.Equal([]byte(digest), []byte(token.Child(wsse, "Password").Token())) {
 		return false
 	}
-	replayed, _ := g.memory.nonces.ContainsOrAdd(digest, struct{}{})
+	replayed, _ := g.attempts.nonces.ContainsOrAdd(digest, struct{}{})
 	return !replayed
 }

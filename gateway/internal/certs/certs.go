@@ -51,7 +51,8 @@ func (s *Source) readFiles() (m material, err error) {
 		if err != nil {
 			return m, err
 		}
-		if m.authorities = x509.NewCertPool(); !m.authorities.AppendCertsFromPEM(pem) {
+		m.authorities = x509.NewCertPool()
+		if !m.authorities.AppendCertsFromPEM(pem) {
 			return m, fmt.Errorf("%s holds no PEM certificate", s.caFile)
 		}
 	}
@@ -90,8 +91,8 @@ func (s *Source) Server(requireClient bool) *tls.Config {
 	return c
 }
 
-// Client returns the settings for outgoing connections: nil, the defaults, for a nil Source.
-// The certificate follows its files, and the authorities are those of now.
+// Client returns the settings for outgoing connections. For a nil Source it returns nil, which means Go's defaults.
+// Each handshake gets the latest certificate, but the trusted authorities stay as they are now.
 func (s *Source) Client() *tls.Config {
 	if s == nil {
 		return nil

@@ -19,8 +19,8 @@ import (
 
 const xmlType = "text/xml"
 
-// keep puts a body in a variable, if one is named: as elements if it is XML, and otherwise as a string.
-func (t *thread) keep(variable string, b message.Body) error {
+// setVariable puts a body in a variable, if one is named: as elements if it is XML, and otherwise as a string.
+func (t *thread) setVariable(variable string, b message.Body) error {
 	if variable == "" {
 		return nil
 	}
@@ -34,17 +34,19 @@ func (t *thread) keep(variable string, b message.Body) error {
 		v, err = expr.Text(string(b.Data)), nil
 	case b.BodyType == message.Bytes && !mediaType.IsXML():
 		var text []byte
-		if text, err = soap.ToUTF8(b.Data, mediaType.Param("charset")); err == nil && !utf8.Valid(text) {
+		text, err = soap.ToUTF8(b.Data, mediaType.Param("charset"))
+		if err == nil && !utf8.Valid(text) {
 			err = errors.New("the body is neither XML nor text")
 		}
 		v = expr.Text(string(text))
 	}
-	if t.assign(variable, v); len(b.Attachments) > 0 {
-		p := parcel{payload: v.AppendXML(nil)}
+	t.assign(variable, v)
+	if len(b.Attachments) > 0 {
+		p := attachedPayload{payload: v.AppendXML(nil)}
 		for _, a := range b.Attachments {
 			p.attachments = append(p.attachments, soap.Attachment(a))
 		}
-		t.parcels = append(t.parcels, p)
+		t.attached = append(t.attached, p)
 	}
 	return err
 }
@@ -66,8 +68,9 @@ func (t *thread) body(e *config.Expression) (message.Body, error) {
 	return b, err
 }
 
-// A parcel is a payload that came with attachments.
-type parcel struct {
+// An attachedPayload is a payload that came with attachments. Variables hold only XML, so the attachments are kept
+// here.
+type attachedPayload struct {
 	payload     []byte
 	attachments []soap.Attachment
 }
@@ -75,12 +78,13 @@ type parcel struct {
 // contentID finds MTOM's references, and those of SOAP with Attachments, which may be any text or attribute.
 var contentID = regexp.MustCompile(`(?i)cid:[^\s<"']+`)
 
-// attachmentsOf returns all that came with a payload that is passed on whole, and for any other those that it refers to.
+// attachmentsOf returns the attachments to send with a payload. One that is passed on unchanged keeps all that came
+// with it. Any other gets those that it names by a cid: URL.
 func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err error) {
-	if len(t.parcels) == 0 {
+	if len(t.attached) == 0 {
 		return nil, nil
 	}
-	for _, p := range slices.Backward(t.parcels) {
+	for _, p := range slices.Backward(t.attached) {
 		if bytes.Equal(p.payload, payload) {
 			for _, a := range p.attachments {
 				list = append(list, message.Attachment(a))
@@ -90,7 +94,7 @@ func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err e
 	}
 	listed := map[string][]byte{}
 	for _, href := range contentID.FindAll(payload, -1) {
-		for _, p := range t.parcels {
+		for _, p := range t.attached {
 			a := soap.Find(p.attachments, html.UnescapeString(string(href)))
 			if a == nil {
 				continue
@@ -105,11 +109,12 @@ func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err e
 	return list, nil
 }
 
-// detailOf returns what a user-defined exception says, and the names that a catch can know it by.
-// One that is not a SOAP fault is its own detail.
+// detailOf returns the detail of a user-defined exception, and the names of its elements, which a catch matches. If
+// the exception is not a SOAP fault, its whole body is the detail.
 func detailOf(exception message.Body) (message.Body, []xml.Name) {
 	if fault, _ := soap.ParseFault(exception.Data); fault != nil {
-		if exception.Data = fault.DetailXML; exception.Data == nil {
+		exception.Data = fault.DetailXML
+		if exception.Data == nil {
 			exception.BodyType = message.None
 		}
 		return exception, fault.Detail

@@ -1,8 +1,11 @@
 // Package process runs business processes.
 //
-// An instance has no state of its own. Each attempt runs the steps from the
-// top, and the host answers those that have been committed from its journal.
-// So all that a step computes must follow from the request and those answers.
+// A process instance keeps no state between attempts. Each attempt runs the steps again from the top, and for each
+// invoke or wait that has been done already, the Host returns the result from its journal. So whatever a step computes
+// must depend only on the request and on those results.
+//
+// An error from the Host ends the attempt, and a later attempt goes on from the journal. A step that cannot work with
+// the instance's data fails with ErrData, which no further attempt would cure.
 package process
 
 import (
@@ -23,15 +26,16 @@ import (
 	"wsrgate/store/message"
 )
 
-// MaxTurns is the limit on the turns of all of an instance's loops together.
-const MaxTurns = 10_000
+// MaxIterations is the limit on the iterations of all of an instance's loops together.
+const MaxIterations = 10_000
 
-// A Host does, once each, the steps that have an effect or read the clock. A
-// step's name is the same in every attempt. An error ends the attempt.
+// A Host carries out the steps that have an effect or read the clock, and journals them so that each is done once. A
+// step has the same name in every attempt. An error ends the attempt.
 type Host interface {
 	// Invoke returns a service's committed answer.
 	Invoke(ctx context.Context, step string, i *config.Invoke, input message.Body) (Answer, error)
-	// Wait returns nil once the time that was first given for the step has passed.
+	// Wait returns nil once the time has passed. Only the time given in the step's first attempt counts, so a retry
+	// does not start the wait afresh.
 	Wait(ctx context.Context, step string, until time.Time) error
 }
 
@@ -51,25 +55,26 @@ func dataError(activity string, err error) error {
 	return fmt.Errorf("%w: %s: %w", ErrData, activity, err)
 }
 
-// An ending unwinds the steps with the process's answer. A catch can stop one that is a fault.
-type ending struct{ Answer }
+// An earlyExit is returned as an error, so that a reply or a fault skips all the remaining steps. A catch can stop one
+// that holds a fault.
+type earlyExit struct{ Answer }
 
-func (*ending) Error() string { return "the process has its answer" }
+func (*earlyExit) Error() string { return "the process has its answer" }
 
 // Run makes one attempt at an instance. Where several branches of a flow could not go on, their errors are joined.
 func Run(ctx context.Context, p *config.Process, request message.Body, host Host) (Answer, error) {
 	t := &thread{instance: &instance{host: host, request: request}, variables: expr.Variables{}, set: map[string]bool{}}
 	err := t.steps(ctx, p.Steps)
-	if end, ok := errors.AsType[*ending](err); ok {
+	if end, ok := errors.AsType[*earlyExit](err); ok {
 		return end.Answer, nil
 	}
 	return Answer{}, err
 }
 
 type instance struct {
-	host    Host
-	request message.Body
-	turns   atomic.Int64
+	host       Host
+	request    message.Body
+	iterations atomic.Int64
 }
 
 // A thread is the main line of an instance, or a branch of a flow.
@@ -77,9 +82,10 @@ type thread struct {
 	*instance
 	variables expr.Variables
 	set       map[string]bool // by this thread
-	parcels   []parcel
-	// turn has the turn of each loop that is under way, and tells one run of a step from another.
-	turn string
+	attached  []attachedPayload
+	// iteration has the count of each loop that is under way, such as ":2:5". It is appended to a step's ID, so that
+	// each run of the step has its own entry in the journal.
+	iteration string
 }
 
 func (t *thread) assign(name string, v expr.Value) { t.variables[name], t.set[name] = v, true }
@@ -96,7 +102,7 @@ func (t *thread) steps(ctx context.Context, steps []*config.Step) error {
 func (t *thread) step(ctx context.Context, s *config.Step) error {
 	switch {
 	case s.Receive != "":
-		return dataError("receive", t.keep(s.Receive, t.request))
+		return dataError("receive", t.setVariable(s.Receive, t.request))
 	case s.Invoke != nil:
 		return t.invoke(ctx, s.ID, s.Invoke)
 	case s.Assign != nil:
@@ -129,7 +135,7 @@ func (t *thread) step(ctx context.Context, s *config.Step) error {
 		if err != nil {
 			return dataError("reply", err)
 		}
-		return &ending{Answer{Body: body}}
+		return &earlyExit{Answer{Body: body}}
 	}
 	return nil
 }
@@ -139,14 +145,14 @@ func (t *thread) invoke(ctx context.Context, id string, i *config.Invoke) error 
 	if err != nil {
 		return dataError("the input of "+id, err)
 	}
-	answer, err := t.host.Invoke(ctx, id+t.turn, i, input)
+	answer, err := t.host.Invoke(ctx, id+t.iteration, i, input)
 	switch {
 	case err != nil:
 		return err
 	case answer.IsFault:
-		return &ending{answer}
+		return &earlyExit{answer}
 	}
-	return dataError("the output of "+id, t.keep(i.Output, answer.Body))
+	return dataError("the output of "+id, t.setVariable(i.Output, answer.Body))
 }
 
 func (t *thread) branch(ctx context.Context, b *config.Branch) (taken bool, err error) {
@@ -159,36 +165,37 @@ func (t *thread) branch(ctx context.Context, b *config.Branch) (taken bool, err 
 }
 
 func (t *thread) loop(ctx context.Context, b *config.Branch) error {
-	outer := t.turn
-	defer func() { t.turn = outer }()
+	outer := t.iteration
+	defer func() { t.iteration = outer }()
 	for n := 1; ; n++ {
-		t.turn = fmt.Sprint(outer, ":", n)
+		t.iteration = fmt.Sprint(outer, ":", n)
 		if taken, err := t.branch(ctx, b); !taken || err != nil {
 			return err
 		}
-		if t.turns.Add(1) > MaxTurns {
-			return dataError("while", fmt.Errorf("its loops are over the limit of %d turns", MaxTurns))
+		if t.iterations.Add(1) > MaxIterations {
+			return dataError("while", fmt.Errorf("its loops are over the limit of %d turns", MaxIterations))
 		}
 	}
 }
 
-// flow lets every branch go as far as it can, and takes their results in the order in which they are written, whichever ended first.
+// flow runs its branches in parallel, each as far as it can go. Their results are merged in the order in which the
+// branches are written, and not in that in which they ended, so that every attempt gets the same.
 func (t *thread) flow(ctx context.Context, branches [][]*config.Step) error {
 	threads, errs := make([]*thread, len(branches)), make([]error, len(branches))
 	var running sync.WaitGroup
 	for i, steps := range branches {
-		threads[i] = &thread{t.instance, maps.Clone(t.variables), map[string]bool{}, slices.Clip(t.parcels), t.turn}
+		threads[i] = &thread{t.instance, maps.Clone(t.variables), map[string]bool{}, slices.Clip(t.attached), t.iteration}
 		running.Go(func() { errs[i] = threads[i].steps(ctx, steps) })
 	}
 	running.Wait()
 	var fault error
-	shared := len(t.parcels)
+	shared := len(t.attached)
 	for i, branch := range threads {
 		for name := range branch.set {
 			t.assign(name, branch.variables[name])
 		}
-		t.parcels = append(t.parcels, branch.parcels[shared:]...)
-		if _, ended := errors.AsType[*ending](errs[i]); ended {
+		t.attached = append(t.attached, branch.attached[shared:]...)
+		if _, ended := errors.AsType[*earlyExit](errs[i]); ended {
 			if fault == nil {
 				fault = errs[i]
 			}
@@ -209,11 +216,12 @@ func (t *thread) wait(ctx context.Context, id string, w *config.Wait) error {
 			return dataError(id, err)
 		}
 		var ok bool
-		if until, ok = soap.ParseDateTime(strings.TrimSpace(v.String())); !ok {
+		until, ok = soap.ParseDateTime(strings.TrimSpace(v.String()))
+		if !ok {
 			return dataError(id, fmt.Errorf("%.40q is not a time such as 2030-01-31T09:00:00Z", v.String()))
 		}
 	}
-	return t.host.Wait(ctx, id+t.turn, until)
+	return t.host.Wait(ctx, id+t.iteration, until)
 }
 
 func (t *thread) throw(throw *config.Throw) error {
@@ -226,12 +234,12 @@ func (t *thread) throw(throw *config.Throw) error {
 	}
 	fault := soap.Fault{Code: soap.Server, Reason: throw.Reason, DetailXML: body.Data}
 	body.BodyType, body.ContentType, body.Data = message.Text, xmlType, fault.XML(soap.V11)
-	return &ending{Answer{Body: body, IsFault: true}}
+	return &earlyExit{Answer{Body: body, IsFault: true}}
 }
 
-// catch runs the first handler that fits the way in which some steps ended.
+// catch takes the result of a try's steps. If that is a fault, it runs the first handler that matches it.
 func (t *thread) catch(ctx context.Context, handlers []*config.Catch, err error) error {
-	end, ok := errors.AsType[*ending](err)
+	end, ok := errors.AsType[*earlyExit](err)
 	if !ok || !end.IsFault {
 		return err
 	}
@@ -239,7 +247,7 @@ func (t *thread) catch(ctx context.Context, handlers []*config.Catch, err error)
 	for _, h := range handlers {
 		fits := func(name xml.Name) bool { return name == h.Name || h.Name == xml.Name{Local: name.Local} }
 		if h.Fault == "" || slices.ContainsFunc(names, fits) {
-			if err := t.keep(h.As, detail); err != nil {
+			if err := t.setVariable(h.As, detail); err != nil {
 				return dataError("catch", err)
 			}
 			return t.steps(ctx, h.Steps)

@@ -52,7 +52,8 @@ func (r *recorder) note(step string) {
 }
 
 func (r *recorder) Invoke(_ context.Context, step string, i *config.Invoke, input message.Body) (Answer, error) {
-	switch r.note(step); i.Service {
+	r.note(step)
+	switch i.Service {
 	case "down":
 		return Answer{}, errDown
 	case "soldout":
@@ -118,12 +119,14 @@ func TestActivities(t *testing.T) {
 			host := &recorder{}
 			answer, err := Run(t.Context(), p, xmlBody("<in><n>1</n><n>2</n></in>"), host)
 			got := strings.ReplaceAll(string(answer.Body.Data), ` xmlns:s="urn:s"`, "")
-			if fault, _ := soap.ParseFault(answer.Body.Data); answer.IsFault {
+			fault, _ := soap.ParseFault(answer.Body.Data)
+			if answer.IsFault {
 				got = "fault: " + fault.Reason
 			} else if err != nil {
 				got = "error: " + err.Error()
 			}
-			if slices.Sort(host.steps); got != c.answer || strings.Join(host.steps, " ") != c.hosted {
+			slices.Sort(host.steps)
+			if got != c.answer || strings.Join(host.steps, " ") != c.hosted {
 				t.Errorf("got %q after %q, want %q after %q", got, host.steps, c.answer, c.hosted)
 			}
 		})

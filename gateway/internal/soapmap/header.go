@@ -45,7 +45,8 @@ func readTime(block *soap.Element, name string) (time.Time, error) {
 	return t, nil
 }
 
-// ParseTime reads JMS's milliseconds since 1970, where 0 or nothing is no time, or a date and time.
+// ParseTime reads a date and time, or milliseconds since 1970 as in JMS. "0" and "" give the zero time, which means
+// not set.
 func ParseTime(text string) (time.Time, error) {
 	const year10000 = 253402300800000
 	text = strings.TrimSpace(text)
@@ -103,7 +104,8 @@ func readValue(e *soap.Element) (message.Value, error) {
 	text := e.Text()
 	if encoding := e.Attr("encoding"); encoding != "" && kind != message.KindBytes {
 		decoded, err := base64.StdEncoding.DecodeString(e.Token())
-		if text = string(decoded); err != nil || encoding != "base64" {
+		text = string(decoded)
+		if err != nil || encoding != "base64" {
 			return message.Value{}, errors.New(`the only encoding is "base64", and the text must be valid in it`)
 		}
 	}

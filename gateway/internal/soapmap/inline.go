@@ -53,12 +53,14 @@ func readInlineChild(c *soap.Element, parts []soap.Attachment, m *message.Messag
 	if m.BodyType != message.None {
 		return errors.New("a message has only one of Text, Bytes, Map, Stream and Object")
 	}
-	if m.BodyType, err = message.ParseBodyType(local); err != nil || !c.In(Namespace) || m.BodyType == message.None {
+	m.BodyType, err = message.ParseBodyType(local)
+	if err != nil || !c.In(Namespace) || m.BodyType == message.None {
 		return fmt.Errorf("a message cannot hold the element %.60s in the namespace %.200q", local, c.Name().Space)
 	}
 	switch m.BodyType {
 	case message.Text:
-		if m.Data = []byte(c.Text()); c.FirstChild() != nil {
+		m.Data = []byte(c.Text())
+		if c.FirstChild() != nil {
 			err = errors.New("the element Text holds only text: escape the XML in it, or put it in a CDATA section")
 		}
 	case message.Map, message.Stream:

@@ -1,4 +1,7 @@
-// Package soapmap maps messages to SOAP and back. What Write makes, Read returns unchanged.
+// Package soapmap maps messages to SOAP envelopes and back.
+//
+// Read returns unchanged any message that Write was given. An envelope or a body that cannot be mapped is an error
+// that names the cause, and no part of it is silently left out, apart from the header blocks that concern one hop.
 package soapmap
 
 import (
@@ -18,10 +21,11 @@ import (
 // Namespace holds the header block for JMS headers and properties, and the map and stream bodies.
 const Namespace = "urn:wsrgate:message:1"
 
-// Header blocks in these namespaces concern one hop, and end here.
+// Header blocks in these namespaces concern one hop, so they are not stored with a message or passed on.
 var (
 	addressing = []string{soap.Addressing10, soap.Addressing2004}
-	// otherReliability are prefixes of the other reliability protocols and their drafts, of which we speak two versions of WS-RM.
+	// otherReliability has the start of the namespace of each reliability protocol and draft, other than
+	// WS-Reliability 1.1. Of these we speak only WS-RM 1.0 and 1.1.
 	otherReliability = []string{
 		"http://docs.oasis-open.org/ws-rx/", "http://schemas.xmlsoap.org/ws/2005/02/rm", "http://schemas.xmlsoap.org/ws/2004/03/rm",
 		"http://schemas.xmlsoap.org/ws/2003/03/rm", "http://schemas.fujitsu.com/rm", "http://www.oasis-open.org/committees/wsrm/",
@@ -29,9 +33,10 @@ var (
 	}
 )
 
-// CheckUnderstood faults a reliability header that we must understand and do not.
-// Storing such a message as a plain one would drop the guarantee that its sender asked for.
-// P is the protocol that the endpoint has found in the envelope, and will obey.
+// CheckUnderstood returns a MustUnderstand fault for a reliability header that is marked so and that we do not
+// implement (SOAP 1.1, section 4.2.3; SOAP 1.2 part 1, section 2.6). Storing such a message as a plain one would drop
+// the guarantee that its sender asked for. It also refuses a repeated header block. P is the protocol that the
+// endpoint has found in the envelope.
 func CheckUnderstood(env *soap.Envelope, p wsr.Protocol) error {
 	for i, h := range env.Headers {
 		if h.Is(wsr.Namespace, "Request") || h.Is(wsr.Namespace, "Response") || h.Is(wsr.Namespace, "PollRequest") || h.Is(Namespace, "Message") {
@@ -50,7 +55,7 @@ func isReliability(space string) bool {
 	return slices.ContainsFunc(otherReliability, func(prefix string) bool { return strings.HasPrefix(space, prefix) })
 }
 
-func endsHere(space string) bool {
+func isHopByHop(space string) bool {
 	return space == Namespace || slices.Contains(addressing, space) || wss.IsNamespace(space) || isReliability(space)
 }
 
@@ -63,7 +68,7 @@ func ParseBlock(text string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if endsHere(block.Name().Space) {
+	if isHopByHop(block.Name().Space) {
 		return nil, errors.New("reliability, addressing and security headers concern one hop, and cannot be sent on")
 	}
 	return block.XML(), nil
@@ -88,7 +93,9 @@ func Read(env *soap.Envelope) (*message.Message, error) {
 	return m, readDeclaredBody(env, block, &m.Body)
 }
 
-// Address gives a message what its WS-Addressing headers say of it. One that another gateway passes on stays as it was.
+// Address applies a request's WS-Addressing headers to its message. RelatesTo, or else MessageID, becomes the
+// correlation id, unless the message has one or another gateway is passing it on. An action that only names our own
+// endpoint is removed.
 func Address(m *message.Message, env *soap.Envelope, a *soap.Addressing) {
 	if m.Action == wsdl.PostAction || m.Action == wsdl.SubmitAction+"Request" {
 		m.Action = ""
@@ -98,7 +105,8 @@ func Address(m *message.Message, env *soap.Envelope, a *soap.Addressing) {
 	}
 }
 
-// isVerbatim reports another gateway's word that a message needs nothing from its envelope.
+// isVerbatim reports whether a Message block was written by a gateway. The message is then complete as it stands, and
+// must gain nothing from its envelope, such as namespace declarations or a correlation id.
 func isVerbatim(block *soap.Element) bool {
 	return block.Attr("verbatim") == "true" || block.Attr("verbatim") == "1"
 }
@@ -115,7 +123,7 @@ func ReadBody(env *soap.Envelope) message.Body {
 			if name.Local == "Action" {
 				b.Action = cmp.Or(b.Action, h.Token())
 			}
-		case !endsHere(name.Space):
+		case !isHopByHop(name.Space):
 			b.Blocks = append(b.Blocks, env.Block(h))
 		}
 	}
@@ -138,14 +146,16 @@ func attachmentsOf(env *soap.Envelope) []message.Attachment {
 
 // readDeclaredBody reads a body whose type the header block states. It is in the Body or, if that is empty, the first attachment.
 func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) (err error) {
-	if b.BodyType, err = message.ParseBodyType(block.Attr("bodyType")); err != nil {
+	b.BodyType, err = message.ParseBodyType(block.Attr("bodyType"))
+	if err != nil {
 		return err
 	}
 	verbatim := isVerbatim(block)
 	b.Attachments = attachmentsOf(env)
 	switch {
 	case b.BodyType == message.None:
-		if b.Data, b.ContentType = nil, ""; env.Payload != nil {
+		b.Data, b.ContentType = nil, ""
+		if env.Payload != nil {
 			return errors.New(`bodyType is "none", but the Body is not empty`)
 		}
 	case env.Payload == nil && len(b.Attachments) > 0:
@@ -161,7 +171,8 @@ func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) 
 		if err == nil && b.Data != nil {
 			list, err = soap.ParseElement(b.Data)
 		}
-		if b.Data, b.ContentType = nil, ""; err == nil {
+		b.Data, b.ContentType = nil, ""
+		if err == nil {
 			b.Entries, err = readEntries(list, b.BodyType)
 		}
 	}

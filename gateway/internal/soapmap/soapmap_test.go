@@ -36,7 +36,8 @@ func anyMessage(t *rapid.T) *message.Message {
 	m := message.New()
 	m.CorrelationID, m.Properties = rapid.StringMatching(`[ -~\t語]*`).Draw(t, "correlation id"), anyFields(t, true)
 	m.ContentType = rapid.SampledFrom([]string{"", "text/xml", "text/plain; charset=Shift_JIS"}).Draw(t, "content type")
-	switch m.BodyType = message.BodyType(rapid.IntRange(0, 5).Draw(t, "body type")); m.BodyType {
+	m.BodyType = message.BodyType(rapid.IntRange(0, 5).Draw(t, "body type"))
+	switch m.BodyType {
 	case message.Text:
 		m.Data = []byte(anyText.Draw(t, "text"))
 	case message.Bytes, message.Object:

@@ -34,7 +34,8 @@ func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
 			out.Body, out.XOP = data, len(xml.References) > 0
 			return out
 		}
-		if contentType = soap.MediaType(contentType).Type(); contentType == "" && err == nil {
+		contentType = soap.MediaType(contentType).Type()
+		if contentType == "" && err == nil {
 			contentType = "text/xml"
 		}
 		contentType = cmp.Or(contentType, "text/plain") + "; charset=utf-8"
@@ -72,7 +73,7 @@ func WritePayload(b *message.Body, v soap.Version) (*soap.Message, soap.Fragment
 	return out, xml, err
 }
 
-// AsXML returns a body as XML in UTF-8. That of a body of none is empty.
+// AsXML returns a body as XML in UTF-8. If the body's type is None, the result is empty.
 func AsXML(b *message.Body) (xml soap.Fragment, err error) {
 	data := b.Data
 	switch b.BodyType {

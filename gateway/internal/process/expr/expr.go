@@ -1,7 +1,10 @@
 // Package expr computes a process's data, with XPath 1.0 and XML templates.
 //
-// Data never becomes part of an expression's text, and a template escapes all
-// that it inserts but whole elements. So no input can change what either means.
+// Data never becomes part of an expression's text, and a template escapes everything that it inserts, apart from whole
+// elements. So no input can change the meaning of either.
+//
+// Compile reports mistakes of syntax, and variables that no step sets. Eval returns an error, and never panics, when a
+// value has the wrong type.
 package expr
 
 import (
@@ -25,7 +28,8 @@ const (
 	boolean
 )
 
-// A Value is a list of elements, a string, a number or a boolean. The zero Value is no elements. It never changes.
+// A Value is a list of elements, a string, a number or a boolean. The zero Value is an empty list. A Value never
+// changes.
 type Value struct {
 	kind     kind
 	elements []*soap.Element
@@ -62,7 +66,7 @@ func (v Value) String() string {
 	return v.text
 }
 
-// Variables are values by name. One that is not there is no elements.
+// Variables are values by name. A variable that is not set is an empty list of elements.
 type Variables map[string]Value
 
 // An Expr is an XPath expression or, if it starts with "<", a template. It is safe for concurrent use.
@@ -78,7 +82,8 @@ type Scope struct {
 
 // Compile checks an XPath expression or a template.
 func (s Scope) Compile(source string) (Expr, error) {
-	if source = strings.TrimSpace(source); strings.HasPrefix(source, "<") {
+	source = strings.TrimSpace(source)
+	if strings.HasPrefix(source, "<") {
 		return s.template(source)
 	}
 	return s.path(source)
@@ -94,7 +99,8 @@ func (s Scope) Condition(source string) (Expr, error) {
 	return p, nil
 }
 
-// A path is an XPath expression. The library has no variables, so each becomes a step from the root of a document that holds them all.
+// A path is an XPath expression. The library does not support variables, so bind rewrites $order as a path such as
+// /order/node(), and the navigator presents the variables as the children of the root.
 type path struct {
 	source     string
 	namespaces map[string]string
@@ -120,7 +126,8 @@ func (s Scope) path(source string) (*path, error) {
 	if p.namespaces == nil {
 		p.namespaces = map[string]string{} // or the library would take any prefix
 	}
-	// The library stops at the first token that it cannot use. In brackets, that is an error.
+	// The library silently ignores everything from the first token that it cannot use. Putting the expression in
+	// parentheses turns that into an error.
 	if _, err := xpath.CompileWithNS("("+p.bind(nil)+")", p.namespaces); err != nil {
 		return nil, fmt.Errorf("%.80q is not valid XPath (text goes in quotes): %w", source, err)
 	}
@@ -132,7 +139,8 @@ func (p *path) bind(variables Variables) string {
 		if found[0] != '$' {
 			return found
 		}
-		switch v, step := variables[found[1:]], "/"+found[1:]; v.kind {
+		v, step := variables[found[1:]], "/"+found[1:]
+		switch v.kind {
 		case text:
 			return "string(" + step + ")"
 		case number:

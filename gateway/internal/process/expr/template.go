@@ -11,22 +11,23 @@ import (
 	"wsrgate/soap"
 )
 
-// A template is XML with holes: {path} inserts text, and {copy path} inserts elements.
+// A template is XML with placeholders: {path} inserts text, and {copy path} inserts elements.
 type template struct {
-	around []string // one more than the holes
-	holes  []hole
+	literals     []string // the XML before, between and after the placeholders
+	placeholders []placeholder
 	// hasDefault is set if it declares a default namespace anywhere.
 	hasDefault bool
 }
 
-type hole struct {
+type placeholder struct {
 	*path
 	copies bool
 }
 
-// While a template is checked, a hole stands as something that XML allows just where the hole is safe.
+// To check a template, each placeholder is replaced by a mark and the result is parsed. XML allows each mark only
+// where its placeholder is safe: textMark in text and attribute values, and copyMark only between tags.
 const (
-	textMark = "\uE000" // not in a name
+	textMark = "\uE000" // a character that no XML name may have
 	copyMark = "<wsrgate-copy/>"
 )
 
@@ -49,7 +50,8 @@ func (s Scope) template(source string) (Expr, error) {
 		}
 		inside, copies := strings.CutPrefix(strings.TrimSpace(found[1:len(found)-1]), "copy ")
 		p, err := s.path(inside)
-		if t.holes, problem = append(t.holes, hole{p, copies}), errors.Join(problem, err); copies {
+		t.placeholders, problem = append(t.placeholders, placeholder{p, copies}), errors.Join(problem, err)
+		if copies {
 			return copyMark
 		}
 		return textMark
@@ -74,28 +76,30 @@ func (s Scope) template(source string) (Expr, error) {
 	for e := range root.Children() {
 		whole = append(whole, e.XML()...)
 	}
-	if t.around = marks.Split(string(whole), -1); root.Token() != "" || len(t.around) != len(t.holes)+1 {
+	t.literals = marks.Split(string(whole), -1)
+	if root.Token() != "" || len(t.literals) != len(t.placeholders)+1 {
 		return nil, errors.New("a template's text must be inside an element, and cannot hold the character U+E000")
 	}
 	return t, nil
 }
 
 func (t *template) Eval(variables Variables) (Value, error) {
-	b := []byte(t.around[0])
-	for i, h := range t.holes {
-		v, err := h.Eval(variables)
+	b := []byte(t.literals[0])
+	for i, p := range t.placeholders {
+		v, err := p.Eval(variables)
 		switch {
 		case err != nil:
 			return Value{}, err
-		case h.copies && v.IsXML():
+		case p.copies && v.IsXML():
 			b = v.appendXML(b, t.hasDefault)
 		case !soap.CanHold(v.String()):
-			return Value{}, fmt.Errorf("%.80q gives a character that XML cannot hold", h.source)
+			return Value{}, fmt.Errorf("%.80q gives a character that XML cannot hold", p.source)
 		default:
 			// An attribute may be in either kind of quotes.
 			b = append(b, strings.ReplaceAll(string(soap.Escape(nil, v.String())), "'", "&apos;")...)
 		}
-		if b = append(b, t.around[i+1]...); len(b) > soap.MaxSize {
+		b = append(b, t.literals[i+1]...)
+		if len(b) > soap.MaxSize {
 			return Value{}, soap.ErrTooLarge
 		}
 	}
