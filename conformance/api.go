@@ -14,8 +14,8 @@ type api struct {
 	base string
 }
 
-// A queued is a message in JSON.
-type queued struct {
+// A queuedMessage is a message in JSON.
+type queuedMessage struct {
 	ID            string              `json:"id,omitempty"`
 	BodyType      string              `json:"body_type,omitempty"`
 	Text          string              `json:"text,omitempty"`
@@ -45,19 +45,19 @@ func stringProperty(value string) property {
 	return property{"string", quoted}
 }
 
-func (q queued) String() string {
+func (q queuedMessage) String() string {
 	text, _ := json.Marshal(q)
 	return string(text)
 }
 
 // property is a property's value without JSON's quotes, or empty.
-func (q queued) property(name string) string {
+func (q queuedMessage) property(name string) string {
 	return strings.Trim(string(q.Properties[name].Value), `"`)
 }
 
 type page struct {
-	Messages []queued `json:"messages"`
-	Next     string   `json:"next"`
+	Messages []queuedMessage `json:"messages"`
+	Next     string          `json:"next"`
 }
 
 func (t *probe) api() api { return api{t, t.target.api} }
@@ -102,18 +102,18 @@ func (a api) request(path string, in, out any) {
 	}
 }
 
-func (a api) submit(queue string, m queued) { a.call(queue, "/messages", m, nil) }
+func (a api) submit(queue string, m queuedMessage) { a.call(queue, "/messages", m, nil) }
 
 // submitMarked submits n XML messages, and returns their markers.
 func (a api) submitMarked(queue string, n int) (markers []string) {
 	for range n {
 		markers = append(markers, a.t.unique())
-		a.submit(queue, queued{Text: payload(markers[len(markers)-1]), ContentType: "text/xml"})
+		a.submit(queue, queuedMessage{Text: payload(markers[len(markers)-1]), ContentType: "text/xml"})
 	}
 	return markers
 }
 
-func (a api) browse(queue string, query url.Values) (messages []queued) {
+func (a api) browse(queue string, query url.Values) (messages []queuedMessage) {
 	for {
 		var p page
 		a.call(queue, "/messages?"+query.Encode(), nil, &p)
@@ -131,8 +131,8 @@ func (a api) depth(queue string) int {
 	return stats.Depth
 }
 
-// reaches waits for a queue to hold n messages.
-func (a api) reaches(queue string, n int) {
+// awaitDepth waits for a queue to hold n messages.
+func (a api) awaitDepth(queue string, n int) {
 	a.t.eventually(func() bool { return a.depth(queue) == n })
 	a.holds(queue, n)
 }
@@ -144,8 +144,8 @@ func (a api) holds(queue string, n int) {
 }
 
 // only waits for a queue to hold one message, and returns it.
-func (a api) only(queue string) queued {
-	a.reaches(queue, 1)
+func (a api) only(queue string) queuedMessage {
+	a.awaitDepth(queue, 1)
 	messages := a.browse(queue, url.Values{})
 	if len(messages) != 1 {
 		a.t.failf("one message on browsing "+queue, "%d", len(messages))

@@ -83,7 +83,7 @@ func bridgeCases() []Case {
 			b := t.bridge(soapService, "max_deliveries: 2", "{}", response)
 			b.gw.request("/services/orders/stop", struct{}{}, nil)
 			m := b.request(replies)
-			t.linger()
+			t.waitGrace()
 			b.rolledBack(0)
 			b.calls(0)
 			b.gw.request("/services/orders/start", struct{}{}, nil)
@@ -93,7 +93,7 @@ func bridgeCases() []Case {
 			b := t.bridge(soapService, "max_deliveries: 2", "{capacity: 1}", response)
 			b.gw.submitMarked(replies, 1)
 			m := b.request(replies)
-			t.linger()
+			t.waitGrace()
 			b.gw.holds(reception, 1)
 			b.gw.holds(replies, 1)
 			b.calls(0)
@@ -164,14 +164,14 @@ func (c cell) run(t *probe, r row) {
 		logged := r.fail(b)
 		b.request(replies)
 		b.gw.logs(logged)
-		t.linger()
+		t.waitGrace()
 		b.rolledBack(1)
 		return
 	}
 	m := b.request(replies)
 	if c.reply == "" {
 		b.called(1)
-		t.linger()
+		t.waitGrace()
 		b.finished(0)
 	} else {
 		b.replied(m, c.reply)
@@ -225,8 +225,8 @@ func (b bridge) calls(n int) {
 
 // finished requires that the request is gone, not dead, and has left n replies.
 func (b bridge) finished(n int) {
-	b.gw.reaches(reception, 0)
-	b.gw.reaches(replies, n)
+	b.gw.awaitDepth(reception, 0)
+	b.gw.awaitDepth(replies, n)
 	b.gw.holds(dead, 0)
 }
 

@@ -48,7 +48,7 @@ func callbackCases() []Case {
 			box, g := t.mailbox(), t.group(wire.InOrder)
 			g.Message = box.address(g.Message)
 			t.oneWay(g.at(1))
-			t.linger()
+			t.waitGrace()
 			for _, a := range box.all() {
 				t.unacked(a, g.at(1))
 			}

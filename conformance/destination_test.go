@@ -148,7 +148,8 @@ func (v *visit) create() {
 	if rm == wire.RM2007 {
 		more += "<r:IncompleteSequenceBehavior>DiscardFollowingFirstGap</r:IncompleteSequenceBehavior>"
 	}
-	if v.id = "urn:test:"; v.defect != oneIdentifier {
+	v.id = "urn:test:"
+	if v.defect != oneIdentifier {
 		v.id += rand.Text()
 	}
 	v.sequences[v.id] = s
@@ -227,7 +228,8 @@ func (v *visit) respond(name, more string) {
 }
 
 func (v *visit) fault(name string) {
-	if v.out.Action = v.out.RM.Action("fault"); v.out.RM == wire.RM2005 {
+	v.out.Action = v.out.RM.Action("fault")
+	if v.out.RM == wire.RM2005 {
 		v.out.Action = string(v.out.Addressing) + "/fault"
 	}
 	v.status, v.out.Body = http.StatusInternalServerError, v.out.SOAP.Fault(wire.Client, name, "<r:Identifier>"+v.id+"</r:Identifier>")

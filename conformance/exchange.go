@@ -25,7 +25,8 @@ func readAnswer(status int, contentType string, body []byte) answer {
 	a := answer{status: status, body: body}
 	if !a.empty() {
 		var e *wire.Envelope
-		if e, a.unreadable = wire.Read(contentType, body); e != nil {
+		e, a.unreadable = wire.Read(contentType, body)
+		if e != nil {
 			a.Envelope = *e
 		}
 	}

@@ -31,9 +31,9 @@ func expiryCases() []Case {
 		}},
 		check{"late-duplicate", Contract, []int{74}, "A delivered message that comes again after its ExpiryTime is acknowledged, not faulted.", func(t *probe) {
 			m := t.group(wire.ExactlyOnce).at(0)
-			m.Expiry = wire.Time(t.soon())
+			m.Expiry = wire.Time(t.newDeadline())
 			t.deliver(m)
-			t.outlive()
+			t.awaitDeadline()
 			t.deliver(m)
 			t.delivered(m)
 		}},
@@ -56,11 +56,11 @@ func (t *probe) expireHeld() (*group, wire.Message) {
 	g := t.group(wire.InOrder)
 	t.deliver(g.at(0))
 	held := g.at(2)
-	held.Expiry = wire.Time(t.soon())
+	held.Expiry = wire.Time(t.newDeadline())
 	if _, faulted := t.withheld(held).reply(held.ID); faulted {
 		t.inTime()
 		t.skip("the receiver turns early messages away instead of holding them")
 	}
-	t.outlive()
+	t.awaitDeadline()
 	return g, held
 }

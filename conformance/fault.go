@@ -51,10 +51,10 @@ func faultCases() []Case {
 		}},
 		check{"bad-last", Recalled, []int{70}, "A last that is no boolean gets InvalidMessageParameters.",
 			malformed(wire.InvalidMessageParameters, `number="0"`, `number="0" last="perhaps"`)},
-		check{"timer-changed", Recalled, []int{71}, "Changing the kind of timer within a group gets InvalidMessageParameters.", retimed(func() string { return wire.MaxIdle(lifetime) })},
-		check{"timer-dropped", Recalled, []int{71}, "Dropping the timer within a group gets InvalidMessageParameters.", retimed(func() string { return "" })},
+		check{"timer-changed", Recalled, []int{71}, "Changing the kind of timer within a group gets InvalidMessageParameters.", changesTimer(func() string { return wire.MaxIdle(lifetime) })},
+		check{"timer-dropped", Recalled, []int{71}, "Dropping the timer within a group gets InvalidMessageParameters.", changesTimer(func() string { return "" })},
 		check{"group-expiry-too-early", Recalled, []int{72}, "A groupExpiryTime before an earlier message's ExpiryTime gets InvalidMessageParameters.",
-			retimed(func() string { return wire.GroupExpiry(time.Now().Add(lifetime / 2)) })},
+			changesTimer(func() string { return wire.GroupExpiry(time.Now().Add(lifetime / 2)) })},
 		check{"soap12", Recalled, []int{55, 75}, "In SOAP 1.2 a format fault comes with a Sender fault and HTTP 400.", func(t *probe) {
 			m := bothTimers(t.group(wire.ExactlyOnce).at(0))
 			m.Version = wire.SOAP12
@@ -65,13 +65,13 @@ func faultCases() []Case {
 	)
 }
 
-// bothTimers spoils a message in a way that leaves its identifier and reply pattern readable.
+// bothTimers makes a message invalid by giving it both group timers, which leaves its identifier and reply pattern readable.
 func bothTimers(m wire.Message) wire.Message {
 	m.Timer += wire.MaxIdle(lifetime)
 	return m
 }
 
-// malformed sends a message with its XML spoilt, and requires the fault and no delivery.
+// malformed sends a message whose XML has been edited to be invalid, and requires the fault and no delivery.
 func malformed(fault wire.Fault, oldNew ...string) func(*probe) {
 	return func(t *probe) {
 		m := t.group(wire.ExactlyOnce).at(0)
@@ -94,8 +94,8 @@ func unroutable(fault wire.Fault, oldNew ...string) func(*probe) {
 	}
 }
 
-// retimed follows a good message with one that has another timer.
-func retimed(timer func() string) func(*probe) {
+// changesTimer sends a valid message, and then one of the same group with a different timer.
+func changesTimer(timer func() string) func(*probe) {
 	return func(t *probe) {
 		g := t.group(wire.ExactlyOnce)
 		t.deliver(g.at(0))

@@ -11,20 +11,20 @@ func groupCases() []Case {
 		check{"timer-in-force", Recalled, []int{79}, "The timer on the highest number is in force, not the first or the latest to arrive.", func(t *probe) {
 			g := t.group(wire.ExactlyOnce)
 			highest, after := g.at(2), g.at(3)
-			end := t.soon()
+			end := t.newDeadline()
 			g.Timer, g.Expiry, highest.Expiry = wire.GroupExpiry(end), wire.Time(end), wire.Time(end)
 			t.deliver(g.at(0), highest, g.at(1))
-			t.outlive()
+			t.awaitDeadline()
 			t.deliver(after)
 		}},
 		check{"expired", Recalled, []int{80}, "T1: nothing is delivered after groupExpiryTime.", func(t *probe) {
 			g := t.group(wire.ExactlyOnce)
-			end := t.soon()
+			end := t.newDeadline()
 			g.Timer = wire.GroupExpiry(end)
 			first := g.at(0)
 			first.Expiry = wire.Time(end)
 			t.deliver(first)
-			t.outlive()
+			t.awaitDeadline()
 			t.withheld(g.at(1))
 			t.delivered(first)
 		}},
@@ -45,7 +45,7 @@ func groupCases() []Case {
 				t.deliver(g.at(n))
 				t.timer = next
 				if n < 4 {
-					t.linger()
+					t.waitGrace()
 				}
 			}
 		}},

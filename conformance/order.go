@@ -18,7 +18,7 @@ func orderCases() []Case {
 			g := t.group(wire.InOrder)
 			t.deliver(g.at(0))
 			t.withheld(g.at(2))
-			t.linger()
+			t.waitGrace()
 			t.withheld(g.at(2))
 			t.delivered(g.at(0))
 		}},

@@ -28,7 +28,7 @@ type probe struct {
 	result   Result
 
 	timer time.Time // when set, the case assumes that this moment has not come yet
-	late  bool      // it had
+	late  bool      // the timer ran out before the case was ready for it
 
 	log transcript
 }
@@ -69,14 +69,14 @@ func (t *probe) unique() string {
 	return fmt.Sprintf("%s-%d", t.token, t.serial)
 }
 
-// soon is a moment one span away. What the case does until it calls outlive must be done before that moment.
-func (t *probe) soon() time.Time {
+// newDeadline returns a moment one span away. The case must reach awaitDeadline before then, or it is run again with a longer span.
+func (t *probe) newDeadline() time.Time {
 	t.timer = time.Now().Add(t.span)
 	return t.timer
 }
 
-// outlive waits until the moment that soon gave has clearly passed.
-func (t *probe) outlive() {
+// awaitDeadline waits until the moment that newDeadline returned has clearly passed.
+func (t *probe) awaitDeadline() {
 	t.inTime()
 	wait := time.Until(t.timer)
 	t.timer = time.Time{}
@@ -93,8 +93,8 @@ func (t *probe) inTime() {
 // grace allows for clocks that differ a little, and for a request that is already on its way.
 func (t *probe) grace() time.Duration { return t.span / 3 }
 
-// linger gives something that must not happen the time to happen.
-func (t *probe) linger() { t.sleep(t.grace()) }
+// waitGrace gives something that must not happen the time to happen.
+func (t *probe) waitGrace() { t.sleep(t.grace()) }
 
 func (t *probe) sleep(d time.Duration) {
 	select {

@@ -52,9 +52,9 @@ func expect(t *testing.T, report Report, status Status, ids string) {
 // expectOnly requires that the cases of these protocols pass, and that all others are declined.
 func expectOnly(t *testing.T, report Report, protocols ...wire.RM) {
 	t.Helper()
-	spoken := func(r Result) bool { return slices.Contains(protocols, r.rm) }
-	expect(t, slices.DeleteFunc(slices.Clone(report), spoken), Declined, "")
-	expect(t, slices.DeleteFunc(slices.Clone(report), func(r Result) bool { return !spoken(r) }), Passed, "")
+	isSpoken := func(r Result) bool { return slices.Contains(protocols, r.rm) }
+	expect(t, slices.DeleteFunc(slices.Clone(report), isSpoken), Declined, "")
+	expect(t, slices.DeleteFunc(slices.Clone(report), func(r Result) bool { return !isSpoken(r) }), Passed, "")
 }
 
 // together runs subtests all at once. They mostly wait, so t.Parallel's limit of one a core would only slow them.

@@ -44,7 +44,7 @@ type reference struct {
 
 	mu     sync.Mutex
 	groups map[string]*referenceGroup
-	queue  []queued
+	queue  []queuedMessage
 }
 
 type referenceGroup struct {
@@ -76,7 +76,7 @@ func (r *reference) serve(t *testing.T, endpoint http.Handler) Options {
 func (r *reference) browse(w http.ResponseWriter, req *http.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_ = json.NewEncoder(w).Encode(page{Messages: slices.DeleteFunc(slices.Clone(r.queue), func(q queued) bool {
+	_ = json.NewEncoder(w).Encode(page{Messages: slices.DeleteFunc(slices.Clone(r.queue), func(q queuedMessage) bool {
 		return req.FormValue("selector") != "JMSCorrelationID = '"+q.CorrelationID+"'"
 	})})
 }
@@ -272,11 +272,11 @@ func (g *referenceGroup) delivered(id wire.ID) bool {
 }
 
 func (r *reference) enqueue(e *wire.Envelope) {
-	q := queued{Text: e.Payload()}
+	q := queuedMessage{Text: e.Payload()}
 	if header := wire.Child(e.Header, messageNamespace, "Message"); header != nil {
 		q.CorrelationID = header.SelectAttrValue("correlationId", "")
 	}
-	seen := slices.ContainsFunc(r.queue, func(other queued) bool { return other.Text == q.Text })
+	seen := slices.ContainsFunc(r.queue, func(other queuedMessage) bool { return other.Text == q.Text })
 	if r.defect != acksBeforeDelivery && (r.defect != comparesPayloads || !seen) {
 		r.queue = append(r.queue, q)
 	}

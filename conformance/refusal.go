@@ -54,7 +54,7 @@ func refusalCases() []Case {
 					t.failf("a fault that names callbacks.allow", "%s", a.Payload())
 				}
 			}
-			t.linger()
+			t.waitGrace()
 			if calls := box.all(); len(calls) > 0 {
 				t.failf("no callback", "%v", calls[0])
 			}

@@ -67,13 +67,13 @@ const maxGateways = 12
 // A suite is what the cases of one run share.
 type suite struct {
 	Options
-	client   *http.Client
-	mux      *http.ServeMux // where cases take requests
-	base     string         // the URL of mux
-	dir      string         // for the data of launched gateways
-	target   target
-	spoken   *spoken                    // nil unless the receiver is someone else's, and speaks something
-	recorded func() (recording, Result) // what the sender cases judge, and whether it could be made
+	client    *http.Client
+	mux       *http.ServeMux // where cases take requests
+	base      string         // the URL of mux
+	dir       string         // for the data of launched gateways
+	target    target
+	protocols *protocols                 // nil unless the receiver is someone else's, and speaks something
+	recorded  func() (recording, Result) // what the sender cases judge, and whether it could be made
 }
 
 // A target is the receiver that a case sends to.
@@ -116,7 +116,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 
 	switch {
 	case o.URL != "":
-		err = s.aim(ctx)
+		err = s.checkTarget(ctx)
 	case o.Listen != "":
 		s.listen(ctx)
 		// An interrupt ends the listening, and what arrived until then is still judged.
@@ -130,8 +130,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	return s.runAll(ctx, cases)
 }
 
-// aim checks the URL and the API once, so that a mistyped one is one clear error rather than a failure of every case.
-func (s *suite) aim(ctx context.Context) error {
+// checkTarget checks the URL and the API once, so that a mistyped one is one clear error rather than a failure of every case.
+func (s *suite) checkTarget(ctx context.Context) error {
 	u, err := url.Parse(s.URL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return fmt.Errorf("%q is not an http or https URL", s.URL)
@@ -151,7 +151,7 @@ func (s *suite) aim(ctx context.Context) error {
 		if s.API != "" {
 			t.api().depth(s.target.queue)
 		}
-		s.spoken = t.greet()
+		s.protocols = t.detectProtocols()
 	}).err()
 }
 

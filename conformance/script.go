@@ -7,52 +7,52 @@ import (
 	"wsrgate/conformance/wire"
 )
 
-// A trial is what the script does to a message. The sender's first messages get one each, in this order.
-type trial int
+// A scenario is what the script does to a message. The sender's first messages get one each, in this order.
+type scenario int
 
 const (
-	untried      trial = iota
-	withheldOnce       // an empty 202, and an Ack for the resend
-	failedOnce         // MessageProcessingFailure, and an Ack for the resend
-	ackedInFault       // an Ack, under Response beside a SOAP Fault with HTTP 500
+	untried      scenario = iota
+	withheldOnce          // an empty 202, and an Ack for the resend
+	failedOnce            // MessageProcessingFailure, and an Ack for the resend
+	ackedInFault          // an Ack, under Response beside a SOAP Fault with HTTP 500
 	ackedPlainly
 	failedForGood // PermanentProcessingFailure; last, because it ends an ordered group
 
-	trials = int(failedForGood)
+	scenarioCount = int(failedForGood)
 )
 
-// script is the policy under which any sender can be judged: it is a correct receiver that has some bad luck.
-func script(r *recording, s *sighting) reaction {
+// script is the policy under which any sender can be judged: it is a correct receiver that loses or fails a few chosen messages.
+func script(r *recording, s *trackedMessage) reaction {
 	if !s.Ack {
 		return reaction{}
 	}
-	if reaction, early := r.outOfTurn(s); early {
+	if reaction, early := r.outOfOrder(s); early {
 		return reaction
 	}
 	first := s.triedAt.IsZero()
 	if first {
 		s.triedAt = time.Now()
-		for next := withheldOnce; next <= failedForGood && s.trial == untried; next++ {
+		for next := withheldOnce; next <= failedForGood && s.scenario == untried; next++ {
 			if r.tried(next) == nil {
-				s.trial = next
+				s.scenario = next
 			}
 		}
 	}
 	switch {
-	case s.trial == withheldOnce && first:
+	case s.scenario == withheldOnce && first:
 		return reaction{}
-	case s.trial == failedOnce && first:
+	case s.scenario == failedOnce && first:
 		return react(s.ID, wire.MessageProcessingFailure)
-	case s.trial == ackedInFault:
+	case s.scenario == ackedInFault:
 		return reaction{[]wire.Reply{s.Reply("")}, wire.Server}
-	case s.trial == failedForGood:
+	case s.scenario == failedForGood:
 		return react(s.ID, wire.PermanentProcessingFailure)
 	}
 	return react(s.ID, "")
 }
 
-// outOfTurn reports whether an ordered message's predecessor is undelivered, and how a correct receiver then reacts.
-func (r *recording) outOfTurn(s *sighting) (reaction, bool) {
+// outOfOrder reports whether an ordered message's predecessor is undelivered, and how a correct receiver then reacts.
+func (r *recording) outOfOrder(s *trackedMessage) (reaction, bool) {
 	if !s.Ordered || s.Number == 0 {
 		return reaction{}, false
 	}
@@ -66,22 +66,22 @@ func (r *recording) outOfTurn(s *sighting) (reaction, bool) {
 	return reaction{}, false
 }
 
-// tried finds the message that had a trial.
-func (r *recording) tried(trial trial) *sighting {
+// tried finds the message that was given a scenario.
+func (r *recording) tried(scenario scenario) *trackedMessage {
 	for i, s := range r.messages {
-		if s.trial == trial {
+		if s.scenario == scenario {
 			return &r.messages[i]
 		}
 	}
 	return nil
 }
 
-// finished reports whether every trial is over, and the sender has since had the time for a resend too many.
+// finished reports whether every scenario is over, and enough time has passed since then to see a resend that should not happen.
 func (r *recording) finished() bool {
 	var end time.Time
 	quiet := 2 * r.grace
-	for trial := withheldOnce; trial <= failedForGood; trial++ {
-		s := r.tried(trial)
+	for scenario := withheldOnce; scenario <= failedForGood; scenario++ {
+		s := r.tried(scenario)
 		if s == nil || s.settled.IsZero() {
 			return false
 		}
@@ -94,7 +94,7 @@ func (r *recording) finished() bool {
 }
 
 // record lets the script run to its end, or for as long as wait allows.
-func (p *player) record(wait time.Duration) recording {
+func (p *mockReceiver) record(wait time.Duration) recording {
 	ctx, cancel := context.WithTimeout(p.t.ctx, wait)
 	defer cancel()
 	for {
@@ -110,7 +110,7 @@ func (s *suite) listen(ctx context.Context) {
 	p := s.probe(ctx, s.Span).play(script)
 	s.mux.Handle("/", p)
 	if s.Listening != nil {
-		s.Listening(s.base+"/", trials)
+		s.Listening(s.base+"/", scenarioCount)
 	}
 	r := p.record(s.Wait)
 	s.recorded = func() (recording, Result) { return r, Result{Status: Passed} }
@@ -122,11 +122,11 @@ func (s *suite) recordOwn(ctx context.Context) (r recording, result Result) {
 	result = s.probe(ctx, s.Span).try(func(t *probe) {
 		p := t.play(script)
 		url := t.serve("receiver", p)
-		t.start(senderConfig(url, "qos: exactly_once")).submitMarked(outbox, trials)
-		p.seen(trials)
+		t.start(senderConfig(url, "qos: exactly_once")).submitMarked(outbox, scenarioCount)
+		p.seen(scenarioCount)
 		polling := t.start(senderConfig(url, "qos: exactly_once, reply_pattern: poll"))
 		polling.submitMarked(outbox, 1)
-		polling.reaches(outbox, 0)
+		polling.awaitDepth(outbox, 0)
 		r = p.record(2 * t.Timeout)
 	})
 	return r, result

@@ -58,14 +58,14 @@ func audits() []audit {
 		{"identical-resends", Recalled, []int{28}, "A resend has the Request and the payload of the first copy.", identicalResends},
 		{"no-ack-no-rest", Recalled, []int{28, 29}, "A message that gets HTTP 2xx without an Ack is resent.", resends(withheldOnce)},
 		{"passing-fault", Recalled, []int{11, 31}, "A message that gets MessageProcessingFailure is resent.", resends(failedOnce)},
-		{"ack", Recalled, []int{30}, "An acknowledged message is not resent.", rests(ackedPlainly)},
+		{"ack", Recalled, []int{30}, "An acknowledged message is not resent.", stopsResending(ackedPlainly)},
 		{"ack-in-fault", Recalled, []int{36}, "An Ack counts even beside a SOAP Fault with HTTP 500.", func(r *recording) finding {
 			if s := r.tried(ackedInFault); s != nil && s.Pattern != wire.Response {
 				return unseen("the sender does not use the Response pattern")
 			}
-			return rests(ackedInFault)(r)
+			return stopsResending(ackedInFault)(r)
 		}},
-		{"lasting-fault", Recalled, []int{11, 32}, "A message that gets PermanentProcessingFailure is not resent.", rests(failedForGood)},
+		{"lasting-fault", Recalled, []int{11, 32}, "A message that gets PermanentProcessingFailure is not resent.", stopsResending(failedForGood)},
 		{"not-after-expiry", Recalled, []int{34}, "No message is sent after its ExpiryTime.", notAfterExpiry},
 		{"polls", Recalled, []int{35}, "Messages sent under Poll are polled for, and a poll has no payload.", polls},
 	}
@@ -113,8 +113,8 @@ func validBlocks(r *recording) finding {
 	return finding{}
 }
 
-// eachSighting is the frame of an audit that looks at one message at a time.
-func eachSighting(r *recording, judge func(sighting) finding) finding {
+// eachMessage is the frame of an audit that looks at one message at a time.
+func eachMessage(r *recording, judge func(trackedMessage) finding) finding {
 	if len(r.messages) == 0 {
 		return unseen("no reliable message came")
 	}
@@ -130,7 +130,7 @@ func eachSighting(r *recording, judge func(sighting) finding) finding {
 func eachRequest(holds func(r, first *wire.Request) bool) func(*recording) finding {
 	return func(r *recording) finding {
 		firsts := map[string]arrival{}
-		return eachSighting(r, func(s sighting) finding {
+		return eachMessage(r, func(s trackedMessage) finding {
 			first, known := firsts[s.Group]
 			if !known {
 				first, firsts[s.Group] = s.copies[0], s.copies[0]
@@ -151,7 +151,7 @@ func inUTC(dateTime string) bool {
 }
 
 func numbering(r *recording) finding {
-	return eachSighting(r, func(s sighting) finding {
+	return eachMessage(r, func(s trackedMessage) finding {
 		if s.Numbered && r.find(wire.ID{Group: s.Group}) != nil {
 			return breach(s.copies[:1], "%s both with and without SequenceNum", s.Group)
 		}
@@ -164,10 +164,10 @@ func numbering(r *recording) finding {
 }
 
 func identicalResends(r *recording) finding {
-	if !slices.ContainsFunc(r.messages, func(s sighting) bool { return len(s.copies) > 1 }) {
+	if !slices.ContainsFunc(r.messages, func(s trackedMessage) bool { return len(s.copies) > 1 }) {
 		return unseen("nothing was resent")
 	}
-	return eachSighting(r, func(s sighting) finding {
+	return eachMessage(r, func(s trackedMessage) finding {
 		for _, c := range s.copies[1:] {
 			if *c.Request != *s.Request || c.Payload() != s.copies[0].Payload() {
 				return breach([]arrival{s.copies[0], c}, "two different copies of %v", s.ID)
@@ -179,9 +179,9 @@ func identicalResends(r *recording) finding {
 
 const tooFew = "the sender sent too few messages with AckRequested"
 
-func resends(trial trial) func(*recording) finding {
+func resends(scenario scenario) func(*recording) finding {
 	return func(r *recording) finding {
-		switch s := r.tried(trial); {
+		switch s := r.tried(scenario); {
 		case s == nil:
 			return unseen(tooFew)
 		case s.latest().at.After(s.triedAt):
@@ -194,18 +194,18 @@ func resends(trial trial) func(*recording) finding {
 	}
 }
 
-func rests(trial trial) func(*recording) finding {
+func stopsResending(scenario scenario) func(*recording) finding {
 	return func(r *recording) finding {
-		s := r.tried(trial)
+		s := r.tried(scenario)
 		if s == nil {
 			return unseen(tooFew)
 		}
-		return r.atRest(*s)
+		return r.checkNotResent(*s)
 	}
 }
 
-// atRest judges whether the sender left a message alone after its Ack or lasting fault.
-func (r *recording) atRest(s sighting) finding {
+// checkNotResent judges whether the sender left a message alone after its Ack or lasting fault.
+func (r *recording) checkNotResent(s trackedMessage) finding {
 	if s.settled.IsZero() || r.until.Sub(s.settled) < r.grace {
 		return unseen("the reply did not reach the sender in time")
 	}
@@ -216,7 +216,7 @@ func (r *recording) atRest(s sighting) finding {
 }
 
 func notAfterExpiry(r *recording) finding {
-	return eachSighting(r, func(s sighting) finding {
+	return eachMessage(r, func(s trackedMessage) finding {
 		if expiry, err := wire.ParseTime(s.Expiry); err == nil && s.latest().at.Sub(expiry) > r.grace {
 			return breach([]arrival{s.latest()}, "%v at %s", s.ID, wire.Time(s.latest().at))
 		}

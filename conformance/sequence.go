@@ -27,7 +27,7 @@ func (t *probe) uri() string { return "urn:wsrgate:conformance:" + t.unique() }
 
 // protocolMessage is a message of WS-ReliableMessaging's own.
 func (t *probe) protocolMessage(name, header, body string) wire.Addressed {
-	// Those with a Body are answered, but for the older TerminateSequence.
+	// Each message with a Body gets a response, except TerminateSequence in the version of 2005.
 	answered := body != "" && (t.dialect.RM == wire.RM2007 || name == "CreateSequence")
 	return wire.Addressed{Dialect: t.dialect, To: t.target.url, Action: t.dialect.RM.Action(name), MessageID: t.uri(), WantsReply: answered, Header: header, Body: body}
 }
@@ -47,7 +47,7 @@ func (t *probe) addressedCall(m wire.Addressed, oldNew ...string) call {
 // transmit posts a message, after replacing each old text of its XML with the new one that follows it.
 func (t *probe) transmit(m wire.Addressed, oldNew ...string) answer {
 	a := t.post(t.addressedCall(m, oldNew...))
-	// Others are held to the schema in one case only, so that one habit does not hide all else about them.
+	// Another product is checked against the schema in one case only, so that one deviation does not fail every case.
 	if t.target.api != "" {
 		t.validRM(a)
 	}
@@ -158,7 +158,7 @@ func (s *sequence) deliver(numbers ...uint64) (last answer) {
 		last = s.t.transmit(s.at(n))
 		if last.ok() && last.empty() && s.t.target.api == "" {
 			// Only a wsrgate promises the acknowledgement in the very first response.
-			s.t.linger()
+			s.t.waitGrace()
 			last = s.t.transmit(s.at(n))
 		}
 		if !s.ack(last).Covers(n) {
@@ -196,7 +196,8 @@ func (s *sequence) acked(a answer, ends ...uint64) wire.Acknowledgement {
 		want.Ranges = append(want.Ranges, wire.Range{From: pair[0], To: pair[1]})
 	}
 	got := s.ack(a)
-	if want.None = len(ends) == 0; !slices.Equal(got.Ranges, want.Ranges) || want.None && !got.None {
+	want.None = len(ends) == 0
+	if !slices.Equal(got.Ranges, want.Ranges) || want.None && !got.None {
 		s.t.failf(want.String(), "%v", got)
 	}
 	return got

@@ -76,15 +76,15 @@ func createChecks() []check {
 		}},
 		{"expires-never", OASIS, nil, "An Expires of PT0S means never, not at once.", func(t *probe) {
 			s := t.sequence(expires("PT0S"))
-			t.linger()
+			t.waitGrace()
 			s.deliver(1)
 		}},
 		{"expired", Contract, nil, "After its Expires a sequence takes nothing more.", func(t *probe) {
-			t.soon()
+			t.newDeadline()
 			s := t.sequence(expires(fmt.Sprintf("PT%gS", t.span.Seconds())))
 			s.deliver(1)
-			t.soon() // the destination counts from some moment before this
-			t.outlive()
+			t.newDeadline() // the destination counts from some moment before this
+			t.awaitDeadline()
 			t.sequenceFault(t.transmit(s.at(2)), "UnknownSequence", "SequenceTerminated", "SequenceClosed")
 			s.delivered(1)
 		}},

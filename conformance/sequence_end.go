@@ -110,7 +110,7 @@ func endChecks(v wire.RM) []check {
 		{"terminate", OASIS, nil, "A terminated sequence takes no new message, and delivers no old one again.", func(t *probe) {
 			s := t.sequence("")
 			s.deliver(1)
-			t.linger() // a destination may keep a sequence while a delivery is under way
+			t.waitGrace() // a destination may keep a sequence while a delivery is under way
 			s.end("TerminateSequence", 1)
 			t.sequenceFault(t.transmit(s.at(2)), "UnknownSequence", "SequenceTerminated")
 			t.transmit(s.at(1))
@@ -125,10 +125,10 @@ func endChecks(v wire.RM) []check {
 			t.sequenceFault(t.unknown().ask(), "UnknownSequence")
 		}},
 		{"fault-soap11", Recalled, nil, "In SOAP 1.1 that is a Client fault with a SequenceFault header.", func(t *probe) {
-			t.faultForm(wire.SOAP11)
+			t.unknownSequenceFault(wire.SOAP11)
 		}},
 		{"fault-soap12", Recalled, nil, "In SOAP 1.2 it is a Sender fault with HTTP 400, and the Identifier in its Detail.", func(t *probe) {
-			s, a := t.faultForm(wire.SOAP12)
+			s, a := t.unknownSequenceFault(wire.SOAP12)
 			detail := wire.Child(wire.Child(a.Body, string(wire.SOAP12), "Fault"), string(wire.SOAP12), "Detail")
 			if got := wire.Text(detail, v, "Identifier"); got != s.id {
 				t.failf(s.id+" in the Detail", "%q", got)
@@ -151,8 +151,8 @@ func endChecks(v wire.RM) []check {
 	}
 }
 
-// faultForm draws UnknownSequence in one version of SOAP, and requires the SOAP Fault that goes with it.
-func (t *probe) faultForm(v wire.Version) (*sequence, answer) {
+// unknownSequenceFault draws UnknownSequence in one version of SOAP, and requires the SOAP Fault that goes with it.
+func (t *probe) unknownSequenceFault(v wire.Version) (*sequence, answer) {
 	t.speak(wire.Dialect{RM: t.dialect.RM, Addressing: t.dialect.Addressing, SOAP: v})
 	s := t.unknown()
 	a := t.transmit(s.at(1))

@@ -17,11 +17,11 @@ func syntaxCases() []Case {
 			bad := bothTimers(g.at(1))
 			t.replied(t.send(bad), bad, wire.InvalidMessageParameters)
 		}},
-		check{"any-prefix", Schema, []int{5}, "The namespace may have any prefix.", spelt("rm:", "x-1.y:", "xmlns:rm", "xmlns:x-1.y")},
-		check{"default-namespace", Schema, []int{5}, "The namespace may be the default one.", spelt("<rm:", "<", "</rm:", "</", "xmlns:rm", "xmlns")},
-		check{"tag-pairs", Schema, []int{4}, "A flag may be written as a start and an end tag.", spelt("<rm:AckRequested/>", "<rm:AckRequested></rm:AckRequested>")},
+		check{"any-prefix", Schema, []int{5}, "The namespace may have any prefix.", acceptsVariant("rm:", "x-1.y:", "xmlns:rm", "xmlns:x-1.y")},
+		check{"default-namespace", Schema, []int{5}, "The namespace may be the default one.", acceptsVariant("<rm:", "<", "</rm:", "</", "xmlns:rm", "xmlns")},
+		check{"tag-pairs", Schema, []int{4}, "A flag may be written as a start and an end tag.", acceptsVariant("<rm:AckRequested/>", "<rm:AckRequested></rm:AckRequested>")},
 		check{"extensions", Schema, []int{10}, "Foreign attributes and leading foreign elements are ignored.",
-			spelt(`s:mustUnderstand="1">`, `s:mustUnderstand="1" xmlns:x="urn:example:x" x:hop="2"><x:MessageId groupId="decoy"><x:MessageOrder/></x:MessageId>`)},
+			acceptsVariant(`s:mustUnderstand="1">`, `s:mustUnderstand="1" xmlns:x="urn:example:x" x:hop="2"><x:MessageId groupId="decoy"><x:MessageOrder/></x:MessageId>`)},
 		check{"soap12", Schema, []int{6, 55}, "A SOAP 1.2 message is acknowledged in SOAP 1.2, and a SOAP 1.1 one in SOAP 1.1.", func(t *probe) {
 			old, m := t.singleton(), t.singleton()
 			m.Version = wire.SOAP12
@@ -56,7 +56,7 @@ func syntaxCases() []Case {
 		check{"times", Schema, []int{16}, "A time may have an offset, a fraction or no zone.", func(t *probe) {
 			future, past := time.Now().Add(lifetime), time.Now().Add(-lifetime)
 			for _, expiry := range []string{
-				future.In(time.FixedZone("", -11*3600)).Format(time.RFC3339), // past, to one who ignores the offset
+				future.In(time.FixedZone("", -11*3600)).Format(time.RFC3339), // a receiver that ignores the offset takes this for the past
 				future.UTC().Format("2006-01-02T15:04:05") + ".123456789Z",
 				future.UTC().Add(14 * time.Hour).Format("2006-01-02T15:04:05"), // future in every zone
 			} {
@@ -100,8 +100,8 @@ func syntaxCases() []Case {
 	)
 }
 
-// spelt sends a good message with its XML respelt.
-func spelt(oldNew ...string) func(*probe) {
+// acceptsVariant sends a valid message whose XML is written in an unusual way.
+func acceptsVariant(oldNew ...string) func(*probe) {
 	return func(t *probe) {
 		m := t.group(wire.ExactlyOnce).at(0)
 		t.acked(t.send(m, oldNew...), m)

@@ -29,13 +29,13 @@ func transferCases() []Case {
 			gw, p := t.transfer("qos: in_order, window: 4", withholdAll)
 			markers := gw.submitMarked(outbox, 6)
 			p.seen(4)
-			t.linger()
+			t.waitGrace()
 			if n := len(p.recording().messages); n != 4 {
 				t.failf("4 messages in flight", "%d", n)
 			}
 			gw.holds(outbox, 6)
 			p.follow(ackAll)
-			gw.reaches(outbox, 0)
+			gw.awaitDepth(outbox, 0)
 			for _, s := range t.audited(p).messages {
 				if slices.Index(markers, s.marker()) != int(s.Number) {
 					t.failf(fmt.Sprintf("the numbers 0 to 5 for %q", markers), "number %d for %q", s.Number, s.marker())
@@ -53,20 +53,20 @@ func transferCases() []Case {
 			})},
 		check{"never-acked", EbMS, []int{33, 34, 87}, "A message that expires unacknowledged is reported as dead and perhaps delivered, and closes its ordered group.", func(t *probe) {
 			gw, p := t.transfer(fmt.Sprintf("qos: in_order, expiry: %v", t.span), withholdAll)
-			t.dies(gw, p, "true")
+			t.deadLetters(gw, p, "true")
 		}},
 		check{"lasting-fault", Recalled, []int{32, 87}, "A lasting fault is reported in the dead queue, and closes an ordered group.", func(t *probe) {
-			gw, p := t.transfer("qos: in_order", func(_ *recording, s *sighting) reaction { return react(s.ID, wire.InvalidMessageParameters) })
-			t.dies(gw, p, "false")
+			gw, p := t.transfer("qos: in_order", func(_ *recording, s *trackedMessage) reaction { return react(s.ID, wire.InvalidMessageParameters) })
+			t.deadLetters(gw, p, "false")
 		}},
 		check{"rollover", Contract, []int{17, 27}, "A group is replaced before it expires, and order holds across the change.", rollover},
 		check{"forged-ack", Contract, nil, "An Ack counts only from the group's peer, and only for numbers already sent.", forgedAck},
 		check{"piggyback", EbMS, []int{37}, "A message and the Ack that rides on it both count, the Ack only if the user is the queue's peer.", piggyback},
 		check{"attachment-form", Contract, nil, "The attachment form is an empty Body and one binary part with the message's bytes and type.", func(t *probe) {
 			gw, p := t.transfer("qos: in_order, form: attachment", ackAll)
-			want := queued{Bytes: []byte("\x00\xff\r\n--\r\n"), ContentType: "application/x-probe"}
+			want := queuedMessage{Bytes: []byte("\x00\xff\r\n--\r\n"), ContentType: "application/x-probe"}
 			gw.submit(outbox, want)
-			gw.reaches(outbox, 0)
+			gw.awaitDepth(outbox, 0)
 			a := t.audited(p).messages[0].latest()
 			if len(a.Body.ChildElements()) > 0 || len(a.Attachments) != 1 || !bytes.Equal(a.Attachments[0].Bytes, want.Bytes) ||
 				a.Attachments[0].Header.Get("Content-Type") != want.ContentType || a.Attachments[0].Header.Get("Content-Transfer-Encoding") != "binary" {
@@ -77,7 +77,7 @@ func transferCases() []Case {
 			secret, setting := t.secret()
 			gw, p := t.transfer(fmt.Sprintf("qos: exactly_once, reply_pattern: poll, username: partner, password: %s", setting), ackAll)
 			gw.submitMarked(outbox, 1)
-			gw.reaches(outbox, 0)
+			gw.awaitDepth(outbox, 0)
 			for _, a := range t.audited(p).arrivals {
 				if user, password, _ := (&http.Request{Header: a.header}).BasicAuth(); user != "partner" || password != secret {
 					t.failf("partner and "+secret, "%q and %q", user, password)
@@ -89,9 +89,9 @@ func transferCases() []Case {
 }
 
 // transfer starts a gateway whose queue outbox transfers to the suite, with further settings in YAML's flow style.
-func (t *probe) transfer(settings string, p policy) (api, *player) {
-	player := t.play(p)
-	return t.start(senderConfig(t.serve("receiver", player), settings)), player
+func (t *probe) transfer(settings string, p policy) (api, *mockReceiver) {
+	mockReceiver := t.play(p)
+	return t.start(senderConfig(t.serve("receiver", mockReceiver), settings)), mockReceiver
 }
 
 func senderConfig(url, settings string) string {
@@ -107,14 +107,14 @@ func (t *probe) secret() (password, setting string) {
 	return password, fmt.Sprintf("{file: %q}", file)
 }
 
-// audited holds everything sent so far to the sender cases.
-func (t *probe) audited(p *player) recording {
+// audited checks everything that has been sent so far against the sender cases.
+func (t *probe) audited(p *mockReceiver) recording {
 	r := p.seen(1)
 	for _, a := range audits() {
 		t.judge(a.requirement, a.judge(&r))
 	}
 	for _, s := range r.messages {
-		t.judge("no resend after an Ack or a lasting fault", r.atRest(s))
+		t.judge("no resend after an Ack or a lasting fault", r.checkNotResent(s))
 	}
 	return r
 }
@@ -133,8 +133,8 @@ func scriptedChecks() (checks []check) {
 			requirement := fmt.Sprintf("Under %s, %s and SOAP %s, every sender case holds and only the refused message is dead.", pattern.value, v.qos, v.soap)
 			checks = append(checks, check{pattern.name + "-" + v.qos, Recalled, pattern.rules, requirement, func(t *probe) {
 				gw, p := t.transfer(fmt.Sprintf("qos: %s, reply_pattern: %s, soap: %q", v.qos, pattern.name, v.soap), script)
-				gw.submitMarked(outbox, trials)
-				gw.reaches(outbox, 0)
+				gw.submitMarked(outbox, scenarioCount)
+				gw.awaitDepth(outbox, 0)
 				p.record(t.Timeout)
 				r := t.audited(p)
 				for _, a := range r.arrivals {
@@ -143,8 +143,8 @@ func scriptedChecks() (checks []check) {
 						t.failf("the configured pattern and flags", "%+v", *q)
 					}
 				}
-				if len(r.messages) != trials || slices.ContainsFunc(r.messages, func(s sighting) bool { return s.settled.IsZero() }) {
-					t.failf(fmt.Sprint(trials, " messages, each kept until its reply"), "%d, or one dropped early", len(r.messages))
+				if len(r.messages) != scenarioCount || slices.ContainsFunc(r.messages, func(s trackedMessage) bool { return s.settled.IsZero() }) {
+					t.failf(fmt.Sprint(scenarioCount, " messages, each kept until its reply"), "%d, or one dropped early", len(r.messages))
 				}
 				if got, want := marker(gw.only(dead).Text), r.tried(failedForGood).marker(); got != want {
 					t.failf(want+" in the dead queue", "%s", got)
@@ -161,13 +161,13 @@ func settles(left []uint64, replies func(group string) []wire.Reply) func(*probe
 		gw, p := t.transfer("qos: exactly_once, window: 8", withholdAll)
 		gw.submitMarked(outbox, 5)
 		group := p.seen(5).messages[0].Group
-		p.follow(func(_ *recording, s *sighting) reaction {
+		p.follow(func(_ *recording, s *trackedMessage) reaction {
 			if s.Number != 2 {
 				return reaction{}
 			}
 			return reaction{replies: replies(group)}
 		})
-		gw.reaches(outbox, len(left))
+		gw.awaitDepth(outbox, len(left))
 		t.sleep(2 * t.grace())
 		for _, n := range left {
 			p.resent(wire.ID{Group: group, Numbered: true, Number: n})
@@ -177,8 +177,8 @@ func settles(left []uint64, replies func(group string) []wire.Reply) func(*probe
 	}
 }
 
-// dies requires that a submitted message ends in the dead queue, and that the next one starts a new group.
-func (t *probe) dies(gw api, p *player, peerMayHave string) {
+// deadLetters requires that a submitted message ends in the dead queue, and that the next one starts a new group.
+func (t *probe) deadLetters(gw api, p *mockReceiver, peerMayHave string) {
 	want := gw.submitMarked(outbox, 1)[0]
 	m := gw.only(dead)
 	if marker(m.Text) != want || m.property("JMS_WSRGATE_DeadReason") == "" || m.property("JMS_WSRGATE_PeerMayHave") != peerMayHave {
@@ -192,13 +192,13 @@ func (t *probe) dies(gw api, p *player, peerMayHave string) {
 	if next := p.seen(2).messages[1]; next.Group == first.Group || next.Number != 0 {
 		t.failf("message 0 of a new group", "%v", next.ID)
 	}
-	gw.reaches(outbox, 0)
+	gw.awaitDepth(outbox, 0)
 }
 
 func rollover(t *probe) {
 	// Each first copy goes unanswered, so that the old group has messages outstanding when the new one is due.
-	gw, p := t.transfer(fmt.Sprintf("qos: in_order, expiry: %v, group_lifetime: %v", t.span, t.span+t.grace()), func(r *recording, s *sighting) reaction {
-		if _, early := r.outOfTurn(s); early || len(s.copies) == 1 {
+	gw, p := t.transfer(fmt.Sprintf("qos: in_order, expiry: %v, group_lifetime: %v", t.span, t.span+t.grace()), func(r *recording, s *trackedMessage) reaction {
+		if _, early := r.outOfOrder(s); early || len(s.copies) == 1 {
 			return reaction{}
 		}
 		return react(s.ID, "")
@@ -208,9 +208,9 @@ func rollover(t *probe) {
 		markers = append(markers, gw.submitMarked(outbox, 1)...)
 		t.sleep(t.span / 20)
 		r := p.recording()
-		return slices.ContainsFunc(r.messages, func(s sighting) bool { return s.Group != r.messages[0].Group })
+		return slices.ContainsFunc(r.messages, func(s trackedMessage) bool { return s.Group != r.messages[0].Group })
 	})
-	gw.reaches(outbox, 0)
+	gw.awaitDepth(outbox, 0)
 	gw.holds(dead, 0)
 	r := t.audited(p)
 	if len(r.messages) != len(markers) {
@@ -244,12 +244,12 @@ func forgedAck(t *probe) {
 	t.deliver(rider)
 	callBack(t.target.url)
 	callBack(s.ReplyTo.URI[:len(s.ReplyTo.URI)-4] + "----") // the right form, the wrong secret
-	t.linger()
+	t.waitGrace()
 	p.resent(s.ID)
 	gw.holds(outbox, 1)
 
 	callBack(s.ReplyTo.URI)
-	gw.reaches(outbox, 0)
+	gw.awaitDepth(outbox, 0)
 	gw.submitMarked(outbox, 1)
 	p.resent(p.seen(2).messages[1].ID)
 	gw.holds(outbox, 1)
@@ -268,11 +268,11 @@ func piggyback(t *probe) {
 	genuine.Header = forged.Header
 
 	t.deliver(forged)
-	t.linger()
+	t.waitGrace()
 	gw.holds(outbox, 1)
 	t.target.username = "partner"
 	t.deliver(genuine)
-	gw.reaches(outbox, 0)
+	gw.awaitDepth(outbox, 0)
 	gw.holds(dead, 0)
 	t.delivered(forged, genuine)
 }
@@ -280,7 +280,7 @@ func piggyback(t *probe) {
 func hop(t *probe) {
 	far := t.start("queues: {inbox: {}}")
 	near := t.start(senderConfig(t.target.url, "qos: in_order"))
-	want := queued{
+	want := queuedMessage{
 		BodyType: "text", Text: `<o:order xmlns:o="urn:example:orders" note='a &amp; b'>注文 <![CDATA[<1>]]></o:order>`,
 		Priority: 7, CorrelationID: `c "1" <&>`, Type: "order",
 		Properties: map[string]property{
@@ -294,7 +294,7 @@ func hop(t *probe) {
 	}
 	near.submit(outbox, want)
 	got := far.only("inbox")
-	near.reaches(outbox, 0)
+	near.awaitDepth(outbox, 0)
 
 	got.ID, got.ContentType = "", ""
 	for name := range got.Properties {

@@ -167,7 +167,8 @@ func TestTheArticlesSelectorsOnAQueueAndATopic(t *testing.T) {
 		for _, m := range taken {
 			got += strings.TrimPrefix(m.Property("from"), "四次元")
 		}
-		if rig.Check(t, g.Release(c.queue, taken...)); got != c.want {
+		rig.Check(t, g.Release(c.queue, taken...))
+		if got != c.want {
 			t.Errorf("%s with %q gave %s, want %s", c.queue, c.selector, got, c.want)
 		}
 	}

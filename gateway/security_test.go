@@ -96,7 +96,8 @@ func TestCredentials(t *testing.T) {
 		if c.authorization != "" {
 			headers = []string{"Authorization", c.authorization}
 		}
-		if g.Expect(c.status, "", postInbox, rig.Envelope(c.header, "<a/>"), headers...); c.status == 202 {
+		g.Expect(c.status, "", postInbox, rig.Envelope(c.header, "<a/>"), headers...)
+		if c.status == 202 {
 			accepted++
 		}
 	}

@@ -236,7 +236,8 @@ func TestAPayloadThatLooksLikeTheProtocolIsCarried(t *testing.T) {
 		for _, text := range []string{string(wsr.RM11.Naming("TerminateSequence", "urn:x")), `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`} {
 			rig.Must(g.Send("out", rig.Message{Text: text}))(t)
 			got := rig.Must(peer.Receive("inbox", rig.Take{Wait: "30s"}))(t)
-			if rig.Check(t, peer.Ack("inbox", got...)); len(got) != 1 || got[0].Text != text {
+			rig.Check(t, peer.Ack("inbox", got...))
+			if len(got) != 1 || got[0].Text != text {
 				t.Errorf("by %s, %s became %+v", protocol, text, got)
 			}
 		}

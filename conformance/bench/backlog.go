@@ -15,14 +15,15 @@ func (b *bench) besideArtemis(options []string, work func(ours, theirs queue) er
 	}
 	g, errOurs := b.start(inboxOnly)
 	theirs, err := b.artemisQueue(options)
-	if err = errors.Join(errOurs, err); err != nil {
+	err = errors.Join(errOurs, err)
+	if err != nil {
 		return err
 	}
 	return work(b.queue("wsrgate", g), theirs)
 }
 
 func (b *bench) peersDrain() error {
-	return b.besideArtemis(forSpeed, func(ours, theirs queue) error {
+	return b.besideArtemis(throughputJVM, func(ours, theirs queue) error {
 		n := b.backlog / 10
 		if err := b.warm(theirs.draining(n), 2*b.warmUp); err != nil { // half of it goes on filling
 			return err
@@ -37,7 +38,7 @@ func (b *bench) peersDrain() error {
 
 // peersSelector gives Artemis room for the whole backlog in its heap, since its selectors do not see what it has paged out.
 func (b *bench) peersSelector() error {
-	return b.besideArtemis(forSpeed, func(ours, theirs queue) error {
+	return b.besideArtemis(throughputJVM, func(ours, theirs queue) error {
 		const warmUps = 5
 		we, errOurs := ours.searching(b.backlog, warmUps+b.rounds+1)
 		they, err := theirs.searching(b.backlog, warmUps+b.rounds+1)
@@ -58,13 +59,14 @@ func (b *bench) peersSelector() error {
 
 // peersMemory leaves Artemis its usual heap, of which it fills half before it pages.
 func (b *bench) peersMemory() error {
-	return b.besideArtemis(asCreated, func(ours, theirs queue) error {
+	return b.besideArtemis(defaultJVM, func(ours, theirs queue) error {
 		var resident [2]float64
 		for i, q := range []queue{ours, theirs} {
 			errFill := q.fill(b.backlog)
 			now, errNow := q.megabytes("VmRSS")
 			peak, err := q.megabytes("VmHWM")
-			if err = errors.Join(errFill, errNow, err); err != nil {
+			err = errors.Join(errFill, errNow, err)
+			if err != nil {
 				return fmt.Errorf("%s: %w", q.name, err)
 			}
 			resident[i] = now
@@ -89,14 +91,15 @@ func (b *bench) scale() error {
 			return err
 		}
 		name := fmt.Sprintf(", %d queued", n)
-		intakes = append(intakes, b.inlet("intake"+name, g, form{}).rate(usual))
+		intakes = append(intakes, b.endpoint("intake"+name, g, form{}).rate(usual))
 		drains = append(drains, b.queue("receive and acknowledge"+name, g).draining(b.backlog/20))
 		starts = append(starts, b.restarting("ready after kill -9"+name, g))
 	}
 	intake, errIntake := b.medians(perSecond, intakes...)
 	drain, errDrain := b.medians(perSecond, drains...)
 	start, err := b.medians(milliseconds, starts...)
-	if err = errors.Join(errIntake, errDrain, err); err != nil {
+	err = errors.Join(errIntake, errDrain, err)
+	if err != nil {
 		return err
 	}
 	with, against := fmt.Sprintf(" with %d queued", 10*b.backlog), fmt.Sprintf("%d queued", b.backlog)
@@ -112,7 +115,8 @@ func (b *bench) restarting(name string, g *rig.Gateway) contender {
 	return contender{name, func(length time.Duration) (float64, error) {
 		before, errDepth := g.Depth("inbox")
 		t, err := usual.run(form{}.to(g.Client, "inbox"), length/3)
-		if err = errors.Join(errDepth, err); err != nil {
+		err = errors.Join(errDepth, err)
+		if err != nil {
 			return 0, err
 		}
 		g.Kill()

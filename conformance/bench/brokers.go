@@ -34,7 +34,8 @@ func (b *bench) startRabbitMQ() (p program, addr string, err error) {
 	epmd, errEpmd := b.command(install, "epmd", "-address", "127.0.0.1", "-port", epmdPort)
 	// The one on the PATH changes its user and folder.
 	node, err := b.command(install, "/usr/lib/rabbitmq/bin/rabbitmq-server")
-	if err = errors.Join(errAMQP, errPort, errEpmd, err); err != nil {
+	err = errors.Join(errAMQP, errPort, errEpmd, err)
+	if err != nil {
 		return p, "", err
 	}
 	in := func(name string) string { return filepath.Join(node.Dir, name) }
@@ -46,7 +47,8 @@ func (b *bench) startRabbitMQ() (p program, addr string, err error) {
 		"RABBITMQ_CONF_ENV_FILE="+in("none"), "RABBITMQ_ADVANCED_CONFIG_FILE="+in("none.config"), "RABBITMQ_CONFIG_FILE="+in("rabbitmq.conf"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE="+in("plugins"), "RABBITMQ_MNESIA_BASE="+in("data"), "RABBITMQ_LOG_BASE="+in("log"), "RABBITMQ_LOGS=-")
 	_, err = b.serve("epmd", epmd, epmdAddr)
-	if err = errors.Join(err, os.WriteFile(in("rabbitmq.conf"), []byte("listeners.tcp.default = "+addr+"\nlog.console.level = warning\n"), 0o600)); err != nil {
+	err = errors.Join(err, os.WriteFile(in("rabbitmq.conf"), []byte("listeners.tcp.default = "+addr+"\nlog.console.level = warning\n"), 0o600))
+	if err != nil {
 		return p, "", err
 	}
 	p, err = b.serve("RabbitMQ", node, addr)
@@ -54,7 +56,7 @@ func (b *bench) startRabbitMQ() (p program, addr string, err error) {
 }
 
 // rabbitMQ is a quorum queue, which syncs its log before it confirms.
-func (b *bench) rabbitMQ() (in inlet, err error) {
+func (b *bench) rabbitMQ() (in endpoint, err error) {
 	var addr string
 	if in.program, addr, err = b.startRabbitMQ(); err != nil {
 		return in, err
@@ -95,10 +97,11 @@ func (b *bench) rabbitMQ() (in inlet, err error) {
 const natsServer = "github.com/nats-io/nats-server/v2@v2.15.3"
 
 // jetStream is a stream in files, which is synced before each acknowledgement.
-func (b *bench) jetStream() (in inlet, err error) {
+func (b *bench) jetStream() (in endpoint, err error) {
 	cache, errCache := os.UserCacheDir()
 	addr, _, err := freeAddr()
-	if err = errors.Join(errCache, err); err != nil {
+	err = errors.Join(errCache, err)
+	if err != nil {
 		return in, err
 	}
 	bin := filepath.Join(cache, "wsrgate-bench")

@@ -25,10 +25,11 @@ func serveBare(addr string) error {
 }
 
 // bare runs the ceiling in a process of its own, as the gateway is.
-func (b *bench) bare() (in inlet, err error) {
+func (b *bench) bare() (in endpoint, err error) {
 	addr, errAddr := rig.FreeAddr()
 	self, err := os.Executable()
-	if err = errors.Join(errAddr, err); err != nil {
+	err = errors.Join(errAddr, err)
+	if err != nil {
 		return in, err
 	}
 	c, err := b.command("go run -C conformance/bench .", self, "-bare", addr)

@@ -14,15 +14,15 @@ import (
 	"wsrgate/conformance/rig"
 )
 
-// There are so many consumers, and each takes and acknowledges so many messages at once.
-const consumers, atOnce = 4, 100
+// The number of consumers, and the number of messages that each receives and acknowledges in one call.
+const consumers, batchSize = 4, 100
 
 // A queue is a backlog of numbered messages, in the gateway or in a broker.
 type queue struct {
 	program
 	depth   func() (int, error)
 	add     func(n int) error
-	consume func(n int) (tally, error)
+	consume func(n int) (loadResult, error)
 	find    func(n int) (found int, elapsed time.Duration, err error) // by selector
 }
 
@@ -31,7 +31,7 @@ func (b *bench) queue(name string, g *rig.Gateway) queue {
 		program: b.program(name, g),
 		depth:   depthOf(g, "inbox"),
 		add:     func(n int) error { return fill(g, "inbox", n, numbered) },
-		consume: func(n int) (tally, error) {
+		consume: func(n int) (loadResult, error) {
 			var left, consumed atomic.Int64
 			var running errgroup.Group
 			left.Store(int64(n))
@@ -40,7 +40,7 @@ func (b *bench) queue(name string, g *rig.Gateway) queue {
 				running.Go(func() error { return consume(g, &left, &consumed) })
 			}
 			err := running.Wait()
-			return tally{acked: int(consumed.Load()), elapsed: time.Since(start)}, err
+			return loadResult{acked: int(consumed.Load()), elapsed: time.Since(start)}, err
 		},
 		find: func(n int) (int, time.Duration, error) {
 			start := time.Now()
@@ -57,7 +57,7 @@ func (b *bench) queue(name string, g *rig.Gateway) queue {
 // consume takes messages until none is left to take, or the queue is empty.
 func consume(g *rig.Gateway, left, consumed *atomic.Int64) error {
 	for {
-		most := min(left.Add(-atOnce)+atOnce, atOnce)
+		most := min(left.Add(-batchSize)+batchSize, batchSize)
 		if most <= 0 {
 			return nil
 		}
@@ -107,7 +107,7 @@ func (q queue) drain(n int) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var t tally
+	var t loadResult
 	deferred, err := q.watch(func() (err error) {
 		if t, err = q.consume(n); err == nil && t.acked != n {
 			err = fmt.Errorf("%d of %d messages were consumed", t.acked, n)
@@ -152,7 +152,7 @@ func (b *bench) drain() error {
 		return err
 	}
 	q := b.queue("receive and acknowledge, 4 consumers, 100 at a time", g)
-	return b.compare(b.inlet("intake", g, form{}).rate(usual), contender{q.name, func(time.Duration) (float64, error) {
+	return b.compare(b.endpoint("intake", g, form{}).rate(usual), contender{q.name, func(time.Duration) (float64, error) {
 		depth, err := q.depth()
 		if err != nil {
 			return 0, err

@@ -46,9 +46,9 @@ func (b *bench) program(name string, g *rig.Gateway) program {
 	return p
 }
 
-// inlet is a gateway's inbox, under reliable messages of some form.
-func (b *bench) inlet(name string, g *rig.Gateway, f form) inlet {
-	return inlet{program: b.program(name, g), send: f.to(g.Client, "inbox").send, depth: depthOf(g, "inbox")}
+// endpoint returns a gateway's inbox, to which reliable messages are sent in a given form.
+func (b *bench) endpoint(name string, g *rig.Gateway, f form) endpoint {
+	return endpoint{program: b.program(name, g), send: f.to(g.Client, "inbox").send, depth: depthOf(g, "inbox")}
 }
 
 func depthOf(g *rig.Gateway, queue string) func() (int, error) {

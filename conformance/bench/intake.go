@@ -29,7 +29,7 @@ func (b *bench) againstBare(l load, forms ...form) error {
 		if f.singletons {
 			groups = "singletons"
 		}
-		contenders = append(contenders, b.inlet(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g, f).rate(l))
+		contenders = append(contenders, b.endpoint(fmt.Sprintf("wsrgate, %.1f kB, %d senders, %s", float64(l.size)/1000, l.senders, groups), g, f).rate(l))
 	}
 	return b.compare(contenders...)
 }
@@ -44,15 +44,16 @@ func (b *bench) sizes() error {
 func (b *bench) againstUsual(config string, other func(*rig.Gateway) contender) error {
 	plain, errPlain := b.start(inboxOnly)
 	g, err := b.start(config)
-	if err = errors.Join(errPlain, err); err != nil {
+	err = errors.Join(errPlain, err)
+	if err != nil {
 		return err
 	}
-	return b.compare(b.inlet("intake", plain, form{}).rate(usual), other(g))
+	return b.compare(b.endpoint("intake", plain, form{}).rate(usual), other(g))
 }
 
 const user, password = "sender", "benchmark"
 
-// users configures one, who is an admin only if a profile has to be read.
+// users returns a configuration with one user, who is an admin only if a profile has to be read.
 func (b *bench) users() (string, error) {
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
 	return fmt.Sprintf("users: {%s: {password_hash: %q, queues: {inbox: [send]}, admin: %t}}", user, hash, b.profiles != ""), err
@@ -65,13 +66,13 @@ func (b *bench) auth() error {
 	}
 	return b.againstUsual(inboxOnly+users, func(g *rig.Gateway) contender {
 		g.User, g.Password = user, password
-		return b.inlet("intake with Basic authentication", g, form{}).rate(usual)
+		return b.endpoint("intake with Basic authentication", g, form{}).rate(usual)
 	})
 }
 
 func (b *bench) waiters() error {
 	return b.againstUsual(inboxOnly, func(g *rig.Gateway) contender {
-		c := b.inlet("intake while 100 consumers wait on selectors", g, form{}).rate(usual)
+		c := b.endpoint("intake while 100 consumers wait on selectors", g, form{}).rate(usual)
 		var gone atomic.Bool
 		for i := range 100 {
 			go func() { // until the gateway is killed

@@ -34,12 +34,12 @@ var classPath = sync.OnceValues(func() (string, error) {
 })
 
 var (
-	// forSpeed has the collector with the best throughput, and a heap in which Artemis never pages.
-	forSpeed = []string{"-XX:+UseParallelGC", "-Xms8g", "-Xmx8g"}
-	// asCreated is what `artemis create` writes.
-	asCreated = []string{"-XX:+UseG1GC", "-XX:+UseStringDeduplication", "-Xms512m", "-Xmx2g"}
-	// modest is for a program that keeps little.
-	modest = []string{"-XX:+UseParallelGC", "-Xms2g", "-Xmx2g"}
+	// throughputJVM has the collector with the best throughput, and a heap in which Artemis never pages.
+	throughputJVM = []string{"-XX:+UseParallelGC", "-Xms8g", "-Xmx8g"}
+	// defaultJVM is what `artemis create` writes.
+	defaultJVM = []string{"-XX:+UseG1GC", "-XX:+UseStringDeduplication", "-Xms512m", "-Xmx2g"}
+	// smallJVM is for a program that keeps little.
+	smallJVM = []string{"-XX:+UseParallelGC", "-Xms2g", "-Xmx2g"}
 )
 
 // A jvm is one of the programs in testdata/java, which answer a line of words with a line of numbers.
@@ -64,7 +64,8 @@ func (b *bench) java(name string, options []string, class string, args ...string
 	}
 	commands, errIn := c.StdinPipe()
 	answers, err := c.StdoutPipe()
-	if err = errors.Join(errIn, err); err != nil {
+	err = errors.Join(errIn, err)
+	if err != nil {
 		return nil, err
 	}
 	j := &jvm{child: c, commands: commands, answers: bufio.NewReader(answers)}
@@ -94,7 +95,7 @@ func (j *jvm) count(command string) func() (int, error) {
 }
 
 // journaled runs a program that holds an Artemis broker. As `artemis create` does, it sets the journal's buffer timeout by the disk.
-// A sender who is alone has nobody to share a sync with, and gets a timeout next to nothing.
+// With a single sender there is no other write to wait for, so the timeout is almost zero.
 func (b *bench) journaled(name string, alone bool, options []string, class string, args ...string) (j *jvm, addr string, err error) {
 	addr, err = rig.FreeAddr()
 	var syncs float64
@@ -118,26 +119,26 @@ func (b *bench) journaled(name string, alone bool, options []string, class strin
 }
 
 // cxf is a WS-RM destination. A message has arrived when its service has seen it.
-func (b *bench) cxf() (inlet, error) {
+func (b *bench) cxf() (endpoint, error) {
 	addr, err := rig.FreeAddr()
 	if err != nil {
-		return inlet{}, err
+		return endpoint{}, err
 	}
-	j, err := b.java("CXF WS-RM", modest, "Destination", addr)
+	j, err := b.java("CXF WS-RM", smallJVM, "Destination", addr)
 	if err != nil {
-		return inlet{}, err
+		return endpoint{}, err
 	}
-	in := inlet{program: j.program, send: sequences(rig.Client{URL: "http://" + addr}, "/inbox").send, depth: j.count("delivered"), onward: true}
+	in := endpoint{program: j.program, send: sequences(rig.Client{URL: "http://" + addr}, "/inbox").send, depth: j.count("delivered"), onward: true}
 	return in, j.child.explain(b.warm(in.rate(usual), 3*b.warmUp))
 }
 
 // camel is a bridge. It makes more calls at once than the gateway's 16, since each waits for its own commit.
-func (b *bench) camel(service string) (inlet, error) {
-	j, addr, err := b.journaled("Camel with Artemis", false, modest, "Bridge", service, "64")
+func (b *bench) camel(service string) (endpoint, error) {
+	j, addr, err := b.journaled("Camel with Artemis", false, smallJVM, "Bridge", service, "64")
 	if err != nil {
-		return inlet{}, err
+		return endpoint{}, err
 	}
-	in := inlet{program: j.program, depth: j.count("depth replies"), onward: true}
+	in := endpoint{program: j.program, depth: j.count("depth replies"), onward: true}
 	in.send = posting(rig.Client{URL: "http://" + addr}, "/orders", xmlType, 0, "", envelopes).send
 	in.tidy = func() error { return errors.Join(holds(j.count("depth orders"), 0), j.ask("purge replies", new(int))) }
 	return in, j.child.explain(b.warm(in.rate(usual), 3*b.warmUp))

@@ -34,13 +34,13 @@ type sender func(n int, order string) error
 // A dialer connects a sender, until the context ends.
 type dialer func(context.Context) (sender, error)
 
-// A tally is the outcome of a load.
-type tally struct {
+// A loadResult is the outcome of a load.
+type loadResult struct {
 	acked        int
 	elapsed, p99 time.Duration
 }
 
-func (t tally) rate() float64 { return float64(t.acked) / t.elapsed.Seconds() }
+func (t loadResult) rate() float64 { return float64(t.acked) / t.elapsed.Seconds() }
 
 const (
 	usualSize = 1700
@@ -74,7 +74,7 @@ func order(size int) string {
 }
 
 // run starts its clock once every sender is connected.
-func (l load) run(dial dialer, length time.Duration) (t tally, err error) {
+func (l load) run(dial dialer, length time.Duration) (t loadResult, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), length+rig.Patience)
 	defer cancel()
 	senders := make([]sender, l.senders)
@@ -103,7 +103,8 @@ func (l load) run(dial dialer, length time.Duration) (t tally, err error) {
 				if err := send(n, all[i*each+n%each]); err != nil {
 					return fmt.Errorf("message %d was not acknowledged: %w", n, err)
 				}
-				if acked.Add(1); l.gap > 0 {
+				acked.Add(1)
+				if l.gap > 0 {
 					latencies[i] = append(latencies[i], time.Since(start)-due)
 				}
 			}
@@ -111,27 +112,27 @@ func (l load) run(dial dialer, length time.Duration) (t tally, err error) {
 		})
 	}
 	err = running.Wait()
-	t = tally{acked: int(acked.Load()), elapsed: time.Since(start)}
+	t = loadResult{acked: int(acked.Load()), elapsed: time.Since(start)}
 	if sorted := slices.Sorted(slices.Values(slices.Concat(latencies...))); len(sorted) > 0 {
 		t.p99 = sorted[len(sorted)*99/100]
 	}
 	return t, err
 }
 
-// An inlet is where a load goes.
-type inlet struct {
+// An endpoint is a queue or a service, of the gateway or of a peer, that a load is sent to.
+type endpoint struct {
 	program
-	send  func(load, time.Duration) (tally, error)
+	send  func(load, time.Duration) (loadResult, error)
 	depth func() (int, error) // nil if it keeps nothing
-	// onward says that messages reach the depth after their acknowledgement, and that the wait counts.
+	// onward is set if a message is counted in depth only some time after its acknowledgement. That time is then part of the round.
 	onward bool
 	tidy   func() error // after a round, untimed; may be nil
 }
 
-func (dial dialer) send(l load, length time.Duration) (tally, error) { return l.run(dial, length) }
+func (dial dialer) send(l load, length time.Duration) (loadResult, error) { return l.run(dial, length) }
 
 // take runs a load, and checks that the depth grew by exactly what was acknowledged.
-func (in inlet) take(l load, length time.Duration) (t tally, err error) {
+func (in endpoint) take(l load, length time.Duration) (t loadResult, err error) {
 	if in.depth == nil {
 		return in.send(l, length)
 	}
@@ -144,7 +145,8 @@ func (in inlet) take(l load, length time.Duration) (t tally, err error) {
 			return err
 		}
 		var after int
-		if sent := time.Now(); in.onward {
+		sent := time.Now()
+		if in.onward {
 			err = rig.Await("every message to arrive", func() (_ bool, err error) {
 				after, err = in.depth()
 				return after-before >= t.acked, err
@@ -158,15 +160,16 @@ func (in inlet) take(l load, length time.Duration) (t tally, err error) {
 		}
 		return err
 	})
-	if t.elapsed += deferred; err == nil && in.tidy != nil {
+	t.elapsed += deferred
+	if err == nil && in.tidy != nil {
 		in.profile = nil
 		_, err = in.watch(in.tidy)
 	}
 	return t, err
 }
 
-// rate is the contender for an inlet's messages a second.
-func (in inlet) rate(l load) contender {
+// rate is the contender for an endpoint's messages a second.
+func (in endpoint) rate(l load) contender {
 	return contender{in.name, func(length time.Duration) (float64, error) {
 		if in.onward {
 			length /= 2

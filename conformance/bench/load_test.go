@@ -42,7 +42,7 @@ func TestOnlyWhatIsAcknowledgedAndKeptCounts(t *testing.T) {
 				fmt.Fprintf(w, c.answer, envelope.Request.Number)
 			}))
 			defer server.Close()
-			in := inlet{
+			in := endpoint{
 				program: program{pid: func() int { return 0 }},
 				send:    form{}.to(rig.Client{URL: server.URL}, "inbox").send,
 				depth:   func() (int, error) { return int(depth.Load()), nil },

@@ -129,7 +129,7 @@ func (b *bench) run(names []string) error {
 	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		<-interrupted
-		b.mu.Lock() // for good, so that nothing more is started
+		b.mu.Lock() // never unlocked, so that nothing more is started
 		b.unwind(0)
 		os.Exit(1)
 	}()
@@ -137,7 +137,7 @@ func (b *bench) run(names []string) error {
 	for _, one := range chosen {
 		fmt.Println(one.name)
 		b.name = one.name
-		if err := b.apart(one.run); err != nil {
+		if err := b.isolated(one.run); err != nil {
 			fmt.Printf("  FAILED: %v\n", err)
 			failed = append(failed, one.name)
 		}
@@ -151,8 +151,8 @@ func (b *bench) run(names []string) error {
 	return nil
 }
 
-// apart runs work in a folder of its own, and ends all that it started.
-func (b *bench) apart(work func(*bench) error) error {
+// isolated runs work in a folder of its own, and ends all that it started.
+func (b *bench) isolated(work func(*bench) error) error {
 	dir, err := os.MkdirTemp("", "wsrgate-bench-")
 	if err != nil {
 		return err

@@ -43,7 +43,8 @@ func (b *bench) transfer() error {
 			return fmt.Errorf("message %s arrived in place %d, or was altered", m.CorrelationID, i)
 		}
 	}
-	if err = errors.Join(err, errBrowse); err == nil && len(arrived) != sent {
+	err = errors.Join(err, errBrowse)
+	if err == nil && len(arrived) != sent {
 		err = fmt.Errorf("%d of %d messages arrived", len(arrived), sent)
 	}
 	return err
@@ -86,7 +87,7 @@ func (b *bench) bridged(name, service string, waiting int) (contender, error) {
 	err = fill(g, "orders", waiting, func(int) rig.Message {
 		return rig.Message{Text: text, Properties: map[string]rig.Value{"CSCServiceName": rig.String("down")}}
 	})
-	return inlet{
+	return endpoint{
 		program: b.program(name, g), send: form{}.to(g.Client, "orders").send, depth: depthOf(g, "replies"), onward: true,
 		tidy: func() error { return errors.Join(holds(depthOf(g, "orders"), waiting), holds(depthOf(g, "dead"), 0)) },
 	}.rate(usual), err
@@ -104,7 +105,8 @@ func (b *bench) outage() error {
 	service := b.service()
 	alone, errAlone := b.bridged("a service alone on its queue", service, 0)
 	beside, err := b.bridged(fmt.Sprintf("beside %d messages for one that is down", b.backlog/10), service, b.backlog/10)
-	if err = errors.Join(errAlone, err); err != nil {
+	err = errors.Join(errAlone, err)
+	if err != nil {
 		return err
 	}
 	return b.compare(alone, beside)

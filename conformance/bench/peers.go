@@ -14,14 +14,14 @@ func (b *bench) wants(peer string) bool { return slices.Contains(b.peers, peer) 
 // A broker starts a peer that is ready for a load.
 type broker struct {
 	peer  string
-	start func(*bench, load) (inlet, error)
+	start func(*bench, load) (endpoint, error)
 }
 
 var brokers = []broker{
-	{"rabbitmq", func(b *bench, _ load) (inlet, error) { return b.rabbitMQ() }},
+	{"rabbitmq", func(b *bench, _ load) (endpoint, error) { return b.rabbitMQ() }},
 	{"artemis", (*bench).artemisCore},
 	{"artemis-amqp", (*bench).artemisAMQP},
-	{"nats", func(b *bench, _ load) (inlet, error) { return b.jetStream() }},
+	{"nats", func(b *bench, _ load) (endpoint, error) { return b.jetStream() }},
 }
 
 // A record is a broker's rate.
@@ -36,7 +36,7 @@ func (b *bench) againstBrokers(work string, l load, target float64, others ...co
 	if err != nil {
 		return nil, nil, err
 	}
-	contenders := []contender{b.inlet("wsrgate", g, form{}).rate(l)}
+	contenders := []contender{b.endpoint("wsrgate", g, form{}).rate(l)}
 	wanted := slices.DeleteFunc(slices.Clone(brokers), func(one broker) bool { return !b.wants(one.peer) })
 	for _, one := range wanted {
 		in, err := one.start(b, l)
@@ -61,7 +61,7 @@ func (b *bench) peersIntake() error {
 	bare, err := b.bare()
 	others := []contender{bare.rate(usual)}
 	if err == nil && b.wants("cxf") {
-		var cxf inlet
+		var cxf endpoint
 		cxf, err = b.cxf()
 		others = append(others, cxf.rate(usual))
 	}
@@ -101,7 +101,7 @@ func (b *bench) peersLatency() error {
 	g, err := b.start(inboxOnly)
 	if err == nil && b.fastest == nil {
 		judged := len(b.verdicts)
-		err = b.apart(func(b *bench) (err error) {
+		err = b.isolated(func(b *bench) (err error) {
 			_, b.fastest, err = b.againstBrokers("Top rate", usual, 2)
 			return err
 		})
@@ -116,13 +116,13 @@ func (b *bench) peersLatency() error {
 	}
 	paced := usual
 	paced.gap = time.Duration(2 * float64(time.Second) / b.fastest.rate)
-	p99 := func(in inlet) contender {
+	p99 := func(in endpoint) contender {
 		return contender{fmt.Sprintf("%s, p99 at %.0f/s", in.name, b.fastest.rate/2), func(length time.Duration) (float64, error) {
 			t, err := in.take(paced, length)
 			return inMilliseconds(t.p99), err
 		}}
 	}
-	times, err := b.medians(milliseconds, p99(b.inlet("wsrgate", g, form{})), p99(theirs))
+	times, err := b.medians(milliseconds, p99(b.endpoint("wsrgate", g, form{})), p99(theirs))
 	if err == nil {
 		b.judge(verdict{"Intake, p99 at half the broker's top rate", theirs.name, times[1] / times[0], 1})
 	}
@@ -136,7 +136,8 @@ func (b *bench) peersBridge() error {
 	service := b.service()
 	ours, errOurs := b.bridged("wsrgate", service, 0)
 	theirs, err := b.camel(service)
-	if err = errors.Join(errOurs, err); err != nil {
+	err = errors.Join(errOurs, err)
+	if err != nil {
 		return err
 	}
 	rates, err := b.medians(perSecond, ours, theirs.rate(usual))

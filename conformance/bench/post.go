@@ -29,8 +29,8 @@ type connection struct {
 
 const (
 	xmlType = "text/xml; charset=utf-8"
-	// lengthRoom ends a request's head. Its spaces are written over, so that a body is copied only once.
-	lengthRoom = "          \r\n\r\n"
+	// lengthPlaceholder ends a request's head. Its spaces are written over, so that a body is copied only once.
+	lengthPlaceholder = "          \r\n\r\n"
 )
 
 // open connects, and returns the headers that every request needs.
@@ -48,7 +48,8 @@ func open(ctx context.Context, c rig.Client) (conn net.Conn, headers string, err
 		return nil, "", err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if headers = "Host: " + u.Host + "\r\n"; c.User != "" {
+	headers = "Host: " + u.Host + "\r\n"
+	if c.User != "" {
 		headers += "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(c.User+":"+c.Password)) + "\r\n"
 	}
 	return conn, headers, nil
@@ -59,7 +60,7 @@ func connect(ctx context.Context, c rig.Client, path, contentType string) (*conn
 	if err != nil {
 		return nil, err
 	}
-	head := "POST " + path + " HTTP/1.1\r\n" + headers + "Content-Type: " + contentType + "\r\nSOAPAction: \"\"\r\nContent-Length: " + lengthRoom
+	head := "POST " + path + " HTTP/1.1\r\n" + headers + "Content-Type: " + contentType + "\r\nSOAPAction: \"\"\r\nContent-Length: " + lengthPlaceholder
 	return &connection{Conn: conn, responses: bufio.NewReader(conn), head: len(head), request: []byte(head)}, nil
 }
 
@@ -69,8 +70,8 @@ func (c *connection) blank() []byte { return c.request[:c.head] }
 // post sends what was appended to blank. The answer must have that status, or any of 2xx for 0, and contain want.
 func (c *connection) post(request []byte, status int, want []byte) error {
 	c.request = request
-	room := request[c.head-len(lengthRoom):]
-	copy(room, lengthRoom)
+	room := request[c.head-len(lengthPlaceholder):]
+	copy(room, lengthPlaceholder)
 	strconv.AppendInt(room[:0], int64(len(request)-c.head), 10)
 	if _, err := c.Write(request); err != nil {
 		return err

@@ -38,9 +38,10 @@ func (b *bench) postgres() error {
 		return err
 	}
 	b.atEnd(func() { _ = server.Close() })
-	// There are connections to find for pgbench and four gateways.
+	// pgbench and four gateways need more connections than the default allows.
 	_, err = server.SQL("ALTER SYSTEM SET max_connections = 200")
-	if err = errors.Join(err, server.Crash(), server.Start()); err != nil {
+	err = errors.Join(err, server.Crash(), server.Start())
+	if err != nil {
 		return err
 	}
 	pgbench, errBench := b.pgbench(server)
@@ -51,7 +52,7 @@ func (b *bench) postgres() error {
 	}
 	contenders := []contender{pgbench, b.spread("wsrgate, 1 node, 64 senders", one), b.spread("wsrgate, 3 nodes, 64 senders in all", three)}
 	for i, c := range contenders {
-		// Nobody pays for writing out another's pages.
+		// No contender is to be slowed by the writing of pages that the last one left dirty.
 		contenders[i].round = func(length time.Duration) (float64, error) {
 			if _, err := server.SQL("CHECKPOINT"); err != nil {
 				return 0, err
@@ -82,7 +83,7 @@ func (b *bench) pgbench(server *rig.Postgres) (contender, error) {
 
 // spread is the usual load, with its senders shared out among nodes.
 func (b *bench) spread(name string, nodes []*rig.Gateway) contender {
-	in, turn := b.inlet(name, nodes[0], form{}), 0
+	in, turn := b.endpoint(name, nodes[0], form{}), 0
 	in.send = dialer(func(ctx context.Context) (sender, error) {
 		turn++
 		return form{}.to(nodes[turn%len(nodes)].Client, "inbox")(ctx)
@@ -113,7 +114,8 @@ func (b *bench) churn() error {
 		if err := pump(g, n, text); err != nil {
 			return err
 		}
-		if rate = float64(n) / time.Since(start).Seconds(); tenth == 1 {
+		rate = float64(n) / time.Since(start).Seconds()
+		if tenth == 1 {
 			first = rate
 		}
 		size, err := server.SQL(`SELECT pg_size_pretty(sum(pg_total_relation_size(oid))) FROM pg_class
@@ -149,7 +151,8 @@ func pump(g *rig.Gateway, n int, text string) error {
 	}
 	clients.Wait()
 	depth, err := g.Depth("inbox")
-	if err = errors.Join(err, errors.Join(failures[:]...)); err == nil && (depth != 0 || consumed.Load() != int64(n)) {
+	err = errors.Join(err, errors.Join(failures[:]...))
+	if err == nil && (depth != 0 || consumed.Load() != int64(n)) {
 		err = fmt.Errorf("of %d messages, %d were consumed and %d are left", n, consumed.Load(), depth)
 	}
 	return err

@@ -60,7 +60,8 @@ func (p program) watch(work func() error) (deferred time.Duration, err error) {
 		return rig.Await(p.name+" to fall idle", func() (bool, error) {
 			time.Sleep(200 * time.Millisecond)
 			used := p.cpu() - last
-			if last += used; used > tick {
+			last += used
+			if used > tick {
 				deferred += used
 			}
 			return used <= tick, nil
@@ -116,7 +117,8 @@ func (b *bench) spawn(name string, c *child) (program, error) {
 		return program{}, err
 	}
 	defer log.Close()
-	if c.Stderr = log; c.Stdout == nil {
+	c.Stderr = log
+	if c.Stdout == nil {
 		c.Stdout = log
 	}
 	if err := c.Start(); err != nil {

@@ -10,7 +10,7 @@ import (
 	"wsrgate/conformance/rig"
 )
 
-// features are each tried at a size and at a tenth of it. The sizes are for the default -backlog, and go with it.
+// features are each tried at a size and at a tenth of it. The sizes are for the default -backlog, and scale with it.
 var features = []feature{
 	{"singletons", 100_000, singletons}, {"groups", 100_000, openGroups}, {"callback", 50_000, callback}, {"poll", 50_000, poll},
 	{"wsrm", 50_000, wsrm}, {"shift-jis", 30_000, shiftJIS}, {"attachments", 10_000, attachments}, {"tls", 50_000, overTLS},
@@ -37,7 +37,7 @@ func (f feature) run(b *bench) error {
 	large := max(f.large*b.backlog/1_000_000, 100)
 	small, big := &trial{bench: b, n: large / 10}, &trial{bench: b, n: large}
 	for _, t := range []*trial{small, big} {
-		if err := b.apart(func(*bench) error { f.try(t); return t.err }); err != nil {
+		if err := b.isolated(func(*bench) error { f.try(t); return t.err }); err != nil {
 			return fmt.Errorf("at %d: %w", t.n, err)
 		}
 	}

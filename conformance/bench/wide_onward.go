@@ -131,9 +131,9 @@ func soapAPI(t *trial) {
 		if err != nil {
 			return err
 		}
-		return repeat((t.n+atOnce-1)/atOnce, func() error {
+		return repeat((t.n+batchSize-1)/batchSize, func() error {
 			before, after := operation("receive")
-			if err := c.post(join(c.blank(), before, fmt.Sprint("<q:max>", atOnce, "</q:max>"), after), http.StatusOK, []byte("四次元太郎")); err != nil {
+			if err := c.post(join(c.blank(), before, fmt.Sprint("<q:max>", batchSize, "</q:max>"), after), http.StatusOK, []byte("四次元太郎")); err != nil {
 				return err
 			}
 			before, after = operation("acknowledge")

@@ -18,7 +18,8 @@ func history(t *trial) {
 	}
 	var oldest []rig.Message
 	t.do(func() (err error) {
-		if oldest, err = t.g.Receive("inbox", rig.Take{}); len(oldest) != 1 {
+		oldest, err = t.g.Receive("inbox", rig.Take{})
+		if len(oldest) != 1 {
 			err = errors.Join(err, errors.New("nothing was received"))
 		}
 		return err
@@ -45,7 +46,7 @@ func redrive(t *trial) {
 	}
 	t.time("receive and release into the dead queue", t.n, func() error {
 		for {
-			got, err := t.g.Receive("inbox", rig.Take{Max: atOnce})
+			got, err := t.g.Receive("inbox", rig.Take{Max: batchSize})
 			if err != nil || len(got) == 0 {
 				return err
 			}
@@ -118,7 +119,7 @@ func commandLine(t *trial) {
 	t.holds("inbox", 3*t.n-page)
 }
 
-// console makes the calls of its pages that the other features have not, over n messages and a two-hundredth as many queues.
+// console times those calls of the console's pages that no other feature covers. It uses n messages and n/200 queues.
 func console(t *trial) {
 	config, queues := "queues:\n  inbox: {}\n", t.n/200
 	for i := range queues {

@@ -37,7 +37,8 @@ func TestConsoleInChromium(t *testing.T) {
 	var mended atomic.Bool
 	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body := "<done/>"
-		if w.Header().Set("Content-Type", "text/xml"); r.URL.Path == "/partner" || !mended.Load() {
+		w.Header().Set("Content-Type", "text/xml")
+		if r.URL.Path == "/partner" || !mended.Load() {
 			w.WriteHeader(http.StatusInternalServerError)
 			body = "<s:Fault><faultcode>s:Server</faultcode><faultstring>" + html.EscapeString(markup("fault")) + "</faultstring></s:Fault>"
 		}

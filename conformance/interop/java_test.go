@@ -71,7 +71,8 @@ func (s stack) start(t *testing.T, dir string, args ...string) *jvm {
 		j.err = cmd.Wait()
 	}()
 	t.Cleanup(func() {
-		if j.kill(); t.Failed() {
+		j.kill()
+		if t.Failed() {
 			text, _ := os.ReadFile(log.Name())
 			t.Logf("the log of %s ends:\n%s", args[0], text[max(0, len(text)-8<<10):])
 		}

@@ -48,7 +48,8 @@ func TestConformanceOfCXF(t *testing.T) {
 	// One case at a time, since CXF answers in the versions of whichever request came last.
 	for _, c := range options.Cases() {
 		o := options
-		if o.Filter = regexp.MustCompile("^" + c.ID + "$"); strings.Contains(c.ID, "soap12") {
+		o.Filter = regexp.MustCompile("^" + c.ID + "$")
+		if strings.Contains(c.ID, "soap12") {
 			o.URL += "12"
 		}
 		r := rig.Must(conformance.Run(t.Context(), o))(t)[0]

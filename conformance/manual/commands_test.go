@@ -62,7 +62,8 @@ func TestEveryCommandInTheManualSucceeds(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 			defer cancel()
 			shell := exec.CommandContext(ctx, "bash", "-euxo", "pipefail", "-c", regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(script, move))
-			if shell.Dir = scratch; regexp.MustCompile(`(?m)^go `).MatchString(script) {
+			shell.Dir = scratch
+			if regexp.MustCompile(`(?m)^go `).MatchString(script) {
 				shell.Dir = top
 			}
 			shell.Env = append(os.Environ(), "SCRATCH="+scratch, "GOBIN="+scratch, "WSRGATE_SERVER=http://"+move(defaultAddr),

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Balancer gives each request to the next of several loopback servers, whether that is well or not.
+// A Balancer gives each request to the next of several loopback servers, without checking that it is up.
 type Balancer struct {
 	Client
 	server    *httptest.Server

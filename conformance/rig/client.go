@@ -100,7 +100,8 @@ func (c *Client) Browse(queue, selector string) ([]Message, error) {
 		if err := c.Call(http.MethodGet, queuePath(queue)+"/messages?"+query.Encode(), nil, &page); err != nil {
 			return nil, err
 		}
-		if all = append(all, page.Messages...); page.Next == "" {
+		all = append(all, page.Messages...)
+		if page.Next == "" {
 			return all, nil
 		}
 		query.Set("after", page.Next)

@@ -87,7 +87,7 @@ func (p *Postgres) Start() error {
 	return p.run("pg_ctl", "start", "--wait", "--log=log", "--options=-h 127.0.0.1 -k '' -p "+p.port)
 }
 
-// Crash ends the server with no checkpoint and no goodbye to its clients. If it is not running, nothing happens.
+// Crash ends the server at once, with no checkpoint and without closing its sessions cleanly. If it is not running, nothing happens.
 func (p *Postgres) Crash() error {
 	if p.run("pg_ctl", "status") != nil {
 		return nil

@@ -50,8 +50,8 @@ func (p *Proxy) Close() {
 	p.transport.CloseIdleConnections()
 }
 
-// cross carries a body one way, or cuts the caller's connection.
-func (p *Proxy) cross(r io.Reader) []byte {
+// forwardBody carries a body one way, or cuts the caller's connection.
+func (p *Proxy) forwardBody(r io.Reader) []byte {
 	body, err := io.ReadAll(r)
 	time.Sleep(p.faults.Delay)
 	p.mu.Lock()
@@ -64,7 +64,7 @@ func (p *Proxy) cross(r io.Reader) []byte {
 }
 
 func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) {
-	out, err := http.NewRequestWithContext(r.Context(), r.Method, "http://"+p.target+r.URL.RequestURI(), bytes.NewReader(p.cross(r.Body)))
+	out, err := http.NewRequestWithContext(r.Context(), r.Method, "http://"+p.target+r.URL.RequestURI(), bytes.NewReader(p.forwardBody(r.Body)))
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
@@ -74,7 +74,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	defer resp.Body.Close()
-	body := p.cross(resp.Body)
+	body := p.forwardBody(resp.Body)
 	maps.Copy(w.Header(), resp.Header)
 	w.WriteHeader(resp.StatusCode)
 	_, _ = w.Write(body)

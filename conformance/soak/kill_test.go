@@ -69,7 +69,8 @@ func TestTransferOverALossyNetworkWithKills(t *testing.T) {
 		rig.Check(t, []*rig.Gateway{g, peer}[i%2].Restart())
 	}
 	report := run.Finish()
-	if balance(t, report); report.Outcomes[soak.Accepted] != *transfers || rig.Must(g.Depth("dead"))(t) > 0 {
+	balance(t, report)
+	if report.Outcomes[soak.Accepted] != *transfers || rig.Must(g.Depth("dead"))(t) > 0 {
 		t.Errorf("not all %d were moved", *transfers)
 	}
 }
@@ -88,7 +89,8 @@ func TestNumbers2001WithAKillAfterTheSecond(t *testing.T) {
 		if answer := post(t, &g.Client, "inbox", item, true); soak.IsAck(answer) != (i > 0) {
 			t.Fatalf("number %d drew %d %s", n, answer.Status, answer.Body)
 		}
-		if ledger.Record(item, soak.Accepted); i == 1 {
+		ledger.Record(item, soak.Accepted)
+		if i == 1 {
 			rig.Check(t, g.Restart())
 		}
 	}

@@ -3,7 +3,8 @@
 // and with one gateway or several that share a store.
 //
 // A test starts a Service, gives its gateways Config, and calls Start. It then
-// causes its faults, mends them, and calls Finish for the Report.
+// causes its faults, mends them, and calls Finish for the Report. A request that fails
+// does not end the run: the message is noted as refused or unknown, and the Report judges it by that.
 package soak
 
 import (
@@ -89,31 +90,31 @@ func (l *Ledger) Accepted() (n int) {
 	return n
 }
 
-// A Flaw is a way in which a guarantee can be broken.
-type Flaw string
+// A Violation is a way in which a guarantee can be broken.
+type Violation string
 
-// The flaws.
+// The violations.
 const (
-	Lost       Flaw = "lost"
-	Repeated   Flaw = "repeated"
-	OutOfOrder Flaw = "out of order"
-	Altered    Flaw = "altered"
-	Unexpected Flaw = "refused or never sent"
-	WrongKey   Flaw = "with a wrong idempotency key"
-	Stuck      Flaw = "stuck"
+	Lost       Violation = "lost"
+	Repeated   Violation = "repeated"
+	OutOfOrder Violation = "out of order"
+	Altered    Violation = "altered"
+	Unexpected Violation = "refused or never sent"
+	WrongKey   Violation = "with a wrong idempotency key"
+	Stuck      Violation = "stuck"
 )
 
 // A Report is the account of a run.
 type Report struct {
-	Outcomes [3]int // by Outcome
-	Flaws    map[Flaw][]string
+	Outcomes   [3]int // by Outcome
+	Violations map[Violation][]string
 }
 
-func (r *Report) flaw(f Flaw, format string, args ...any) {
-	if r.Flaws == nil {
-		r.Flaws = map[Flaw][]string{}
+func (r *Report) addViolation(f Violation, format string, args ...any) {
+	if r.Violations == nil {
+		r.Violations = map[Violation][]string{}
 	}
-	r.Flaws[f] = append(r.Flaws[f], fmt.Sprintf(format, args...))
+	r.Violations[f] = append(r.Violations[f], fmt.Sprintf(format, args...))
 }
 
 // Add joins another report to r.
@@ -121,18 +122,19 @@ func (r *Report) Add(other Report) {
 	for o, n := range other.Outcomes {
 		r.Outcomes[o] += n
 	}
-	for f, cases := range other.Flaws {
+	for f, cases := range other.Violations {
 		for _, c := range cases {
-			r.flaw(f, "%s", c)
+			r.addViolation(f, "%s", c)
 		}
 	}
 }
 
 func (r Report) String() string {
 	text := fmt.Sprintf("%d accepted, %d refused, %d unknown", r.Outcomes[Accepted], r.Outcomes[Refused], r.Outcomes[Unknown])
-	for _, f := range []Flaw{Lost, Repeated, OutOfOrder, Altered, Unexpected, WrongKey, Stuck} {
-		cases := r.Flaws[f]
-		if text += fmt.Sprintf(", %d %s", len(cases), f); len(cases) > 0 {
+	for _, f := range []Violation{Lost, Repeated, OutOfOrder, Altered, Unexpected, WrongKey, Stuck} {
+		cases := r.Violations[f]
+		text += fmt.Sprintf(", %d %s", len(cases), f)
+		if len(cases) > 0 {
 			text += fmt.Sprint(" ", cases[:min(len(cases), 5)])
 		}
 	}
@@ -141,7 +143,7 @@ func (r Report) String() string {
 
 // Err returns nil if no guarantee was broken, and something was accepted.
 func (r Report) Err() error {
-	if len(r.Flaws) > 0 || r.Outcomes[Accepted] == 0 {
+	if len(r.Violations) > 0 || r.Outcomes[Accepted] == 0 {
 		return fmt.Errorf("the account does not balance: %s", r)
 	}
 	return nil
@@ -160,19 +162,19 @@ func (l *Ledger) Check(ordered bool, places map[string][]string) (r Report) {
 			item, whole := itemIn(payload)
 			switch outcome, sent := l.outcomes[item]; {
 			case !whole:
-				r.flaw(Altered, "%.80q in %s", payload, place)
+				r.addViolation(Altered, "%.80q in %s", payload, place)
 			case !sent || outcome == Refused:
-				r.flaw(Unexpected, "%s in %s", item, place)
+				r.addViolation(Unexpected, "%s in %s", item, place)
 			case seen[item]:
-				r.flaw(Repeated, "%s in %s", item, place)
+				r.addViolation(Repeated, "%s in %s", item, place)
 			case ordered && item.N < highest[item.Stream]:
-				r.flaw(OutOfOrder, "%s in %s", item, place)
+				r.addViolation(OutOfOrder, "%s in %s", item, place)
 			}
 			seen[item], highest[item.Stream] = true, max(highest[item.Stream], item.N)
 		}
 		for item, outcome := range l.outcomes {
 			if outcome == Accepted && !seen[item] {
-				r.flaw(Lost, "%s from %s", item, place)
+				r.addViolation(Lost, "%s from %s", item, place)
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"wsrgate/conformance/soak"
 )
 
-func TestTheLedgerFindsEachFlaw(t *testing.T) {
+func TestTheLedgerFindsEachViolation(t *testing.T) {
 	var ledger soak.Ledger
 	var p []string
 	for n, outcome := range []soak.Outcome{soak.Accepted, soak.Accepted, soak.Unknown, soak.Refused} {
@@ -17,7 +17,7 @@ func TestTheLedgerFindsEachFlaw(t *testing.T) {
 	}
 	for _, c := range []struct {
 		delivered []string
-		want      soak.Flaw
+		want      soak.Violation
 	}{
 		{[]string{p[0], p[1]}, ""},
 		{[]string{p[0], p[1], p[2]}, ""},
@@ -29,7 +29,7 @@ func TestTheLedgerFindsEachFlaw(t *testing.T) {
 		{[]string{p[0], p[1], soak.Item{Stream: "s", N: 9}.Payload()}, soak.Unexpected},
 	} {
 		r := ledger.Check(true, map[string][]string{"q": c.delivered})
-		if (r.Err() == nil) != (c.want == "") || c.want != "" && (len(r.Flaws) != 1 || len(r.Flaws[c.want]) != 1) {
+		if (r.Err() == nil) != (c.want == "") || c.want != "" && (len(r.Violations) != 1 || len(r.Violations[c.want]) != 1) {
 			t.Errorf("got %s; want one %s", r, c.want)
 		}
 	}

@@ -37,7 +37,8 @@ func answerOn(t *testing.T, conn net.Conn) rig.Answer {
 		response, err := http.ReadResponse(reader, nil)
 		rig.Check(t, err)
 		body := rig.Must(io.ReadAll(response.Body))(t)
-		if rig.Check(t, response.Body.Close()); response.StatusCode != http.StatusContinue {
+		rig.Check(t, response.Body.Close())
+		if response.StatusCode != http.StatusContinue {
 			return rig.Answer{Status: response.StatusCode, Header: response.Header, Body: body}
 		}
 	}

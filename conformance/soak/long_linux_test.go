@@ -60,7 +60,8 @@ func TestLongSoak(t *testing.T) {
 				if len(taken) > 0 {
 					err = g.Ack("inbox", taken...)
 				}
-				if consumed.Add(int64(len(taken))); err != nil {
+				consumed.Add(int64(len(taken)))
+				if err != nil {
 					return err
 				}
 			}
@@ -86,7 +87,8 @@ func TestLongSoak(t *testing.T) {
 	for end := time.Now().Add(*linger); diskOf(g.Data) > atRest && time.Now().Before(end); time.Sleep(30 * time.Second) {
 		t.Logf("waiting, with %d MiB of disk", diskOf(g.Data))
 	}
-	if t.Logf("afterwards: %d MiB of disk, %d MiB of memory", diskOf(g.Data), memoryOf(t, g, "VmRSS")); diskOf(g.Data) > atRest {
+	t.Logf("afterwards: %d MiB of disk, %d MiB of memory", diskOf(g.Data), memoryOf(t, g, "VmRSS"))
+	if diskOf(g.Data) > atRest {
 		t.Error("the disk was not given back")
 	}
 }

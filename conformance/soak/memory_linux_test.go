@@ -54,13 +54,16 @@ func sendLarge(url string, sender int) error {
 		if err != nil {
 			return err
 		}
-		if request.Header.Set("Content-Type", "multipart/related; boundary=b"); sender%2 == 0 {
+		request.Header.Set("Content-Type", "multipart/related; boundary=b")
+		if sender%2 == 0 {
 			request.ContentLength = int64(len(head) + *megabytes*1e6 + len(tail))
 		}
 		response, err := http.DefaultClient.Do(request)
-		if last = err; err == nil {
+		last = err
+		if err == nil {
 			body, _ := io.ReadAll(response.Body) // one that is cut off is no Ack
-			if _ = response.Body.Close(); soak.IsAck(rig.Answer{Status: response.StatusCode, Body: body}) {
+			_ = response.Body.Close()
+			if soak.IsAck(rig.Answer{Status: response.StatusCode, Body: body}) {
 				return nil
 			}
 			last = fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(body))
@@ -141,7 +144,8 @@ func wantAll(t *testing.T, received *sync.Map, senders int) {
 
 func wantWithinAGibibyte(t *testing.T, peaks map[string]int) {
 	for what, peak := range peaks {
-		if t.Logf("%s: at most %d MiB", what, peak); peak >= 1024 {
+		t.Logf("%s: at most %d MiB", what, peak)
+		if peak >= 1024 {
 			t.Errorf("%s needed more than 1 GiB", what)
 		}
 	}

@@ -51,7 +51,8 @@ func TestEveryWayOfSendingHTTPGivesTheSameMessage(t *testing.T) {
 			Blocks []string `json:"soap_headers"`
 		}
 	}
-	if rig.Check(t, g.Call(http.MethodGet, inboxJSON+"/messages", nil, &page)); len(page.Messages) != len(want) {
+	rig.Check(t, g.Call(http.MethodGet, inboxJSON+"/messages", nil, &page))
+	if len(page.Messages) != len(want) {
 		t.Fatalf("%d messages, want %d", len(page.Messages), len(want))
 	}
 	const inherited = ` xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"`

@@ -161,7 +161,8 @@ func TestPowerCutsUnderLoad(t *testing.T) {
 				[]*machine{home, home, home, home, peer}[random.IntN(5)].cutPower(t)
 			}
 			report := run.Finish()
-			if total.Add(report); report.Err() != nil {
+			total.Add(report)
+			if report.Err() != nil {
 				t.Errorf("-seed %d: %v", seed, report.Err())
 			}
 		})

@@ -16,8 +16,8 @@ type Route struct {
 	Exits []string
 	// AtPeer says that the exits are the peer's.
 	AtPeer bool
-	// tend does, once, the part that a program outside has in the route.
-	tend func(*Run)
+	// externalStep is called again and again to do the work of a consumer or an operator, if the route needs one.
+	externalStep func(*Run)
 }
 
 // The routes.
@@ -28,9 +28,9 @@ var (
 	Process  = Route{Entry: "cases", Through: []string{"cases"}, Exits: []string{"closed"}}
 	Transfer = Route{Entry: "outbound", Ordered: true, Through: []string{"outbound"}, Exits: []string{"arrived"}, AtPeer: true}
 	// Consume has a small queue that often refuses, and a consumer that acknowledges and sends on in one call.
-	Consume = Route{Entry: "work", Plain: true, Through: []string{"work"}, Exits: []string{"done"}, tend: (*Run).consume}
+	Consume = Route{Entry: "work", Plain: true, Through: []string{"work"}, Exits: []string{"done"}, externalStep: (*Run).consume}
 	// Redrive has a service that fails each message once, which sends it to the dead queue.
-	Redrive = Route{Entry: "risky", Through: []string{"risky", "dead"}, Exits: []string{"mended"}, tend: (*Run).redrive}
+	Redrive = Route{Entry: "risky", Through: []string{"risky", "dead"}, Exits: []string{"mended"}, externalStep: (*Run).redrive}
 )
 
 // LocalRoutes returns the routes that need no peer.

@@ -44,7 +44,7 @@ type Run struct {
 	expiry  time.Time
 	turn    atomic.Uint64
 
-	// New items are sent until sending ends, and old ones sent again until alive does.
+	// When sending ends, no new item is sent. When alive ends, no item is resent either.
 	sending, alive      context.Context
 	stopSending, giveUp context.CancelFunc
 	senders, tenders    sync.WaitGroup
@@ -62,10 +62,10 @@ func Start(o Options) *Run {
 			s := &sender{Run: r, route: route, ledger: &r.ledgers[i], stream: fmt.Sprintf("%s-%d-%s", route.Entry, j, name)}
 			r.senders.Go(func() { s.send(mathrand.New(mathrand.NewPCG(o.Seed, uint64(i<<16|j)))) })
 		}
-		if route.tend != nil {
+		if route.externalStep != nil {
 			r.tenders.Go(func() {
 				for ; r.sending.Err() == nil; time.Sleep(retryPause) {
-					route.tend(r)
+					route.externalStep(r)
 				}
 			})
 		}
@@ -115,7 +115,7 @@ func (r *Run) Finish() (report Report) {
 		close(sent)
 	}()
 	if err := r.drain(sent); err != nil {
-		report.flaw(Stuck, "%v", err)
+		report.addViolation(Stuck, "%v", err)
 	}
 	r.giveUp()
 	<-sent
@@ -123,8 +123,9 @@ func (r *Run) Finish() (report Report) {
 		places := map[string][]string{}
 		for _, exit := range route.Exits {
 			messages, err := onAny(r, route.AtPeer, func(c *rig.Client) ([]rig.Message, error) { return c.Browse(exit, "") })
-			if places[exit] = nil; err != nil {
-				report.flaw(Stuck, "%v", err)
+			places[exit] = nil
+			if err != nil {
+				report.addViolation(Stuck, "%v", err)
 			}
 			for _, m := range messages {
 				places[exit] = append(places[exit], m.Text)
@@ -156,9 +157,9 @@ func (r *Run) drain(sent <-chan struct{}) error {
 					left[queue] = depth
 				}
 			}
-			// Only now, since a redrive moves messages back to a queue that has been counted.
-			if route.tend != nil {
-				route.tend(r)
+			// This follows the count, because a redrive moves messages back to a queue that has been counted already.
+			if route.externalStep != nil {
+				route.externalStep(r)
 			}
 		}
 		if len(left) == 0 {

@@ -53,9 +53,9 @@ func (s *Service) note(c call, key string, whole bool) (first bool) {
 	earlier, again := s.keys[c]
 	switch owner, used := s.calls[key]; {
 	case !whole:
-		s.report.flaw(Altered, "%v", c)
+		s.report.addViolation(Altered, "%v", c)
 	case key == "" || again && earlier != key || used && owner != c:
-		s.report.flaw(WrongKey, "%v", c)
+		s.report.addViolation(WrongKey, "%v", c)
 	}
 	s.keys[c], s.calls[key] = key, c
 	return !again

@@ -137,7 +137,8 @@ func (s schema) check(el *etree.Element) (problems []string) {
 // valid checks the value of an attribute or text element of that name against its type.
 func valid(el *etree.Element, name, raw string) bool {
 	var err error
-	switch value := strings.TrimSpace(raw); name {
+	value := strings.TrimSpace(raw)
+	switch name {
 	case "number", "from", "to", "Lower", "Upper", "MessageNumber", "Nack":
 		_, err = parseNumber(value)
 	case "ExpiryTime", "groupExpiryTime":

@@ -1,6 +1,8 @@
 // Package wire is the conformance suite's own XML, for WS-Reliability 1.1 and WS-ReliableMessaging. It writes literal
 // text, so that a case can send what no encoder would, and reads with etree by namespace. It shares no code with the
 // gateway: a mistake made on both sides would pass unseen.
+//
+// Read fails only on a body that holds no envelope. What breaks the schema is listed in Envelope.Problems.
 package wire
 
 import (

@@ -27,7 +27,7 @@ func reportOf(file string, info store.BackupInfo) backupReport {
 }
 
 func (r backupReport) String() string {
-	return fmt.Sprintf("%s is whole: %s of the store %s, as of %s.", r.File, counted(r.Messages, "message"), r.Store, moment(r.Taken))
+	return fmt.Sprintf("%s is whole: %s of the store %s, as of %s.", r.File, plural(r.Messages, "message"), r.Store, formatTime(r.Taken))
 }
 
 type backupCmd struct {
@@ -53,7 +53,7 @@ type restoreCmd struct {
 	Check bool   `xor:"target" required:"" help:"Only verify the file."`
 }
 
-// Run reads the file twice, so that a bad one does not even leave a folder behind.
+// Run verifies the whole file before it opens the new store, so that a damaged backup leaves no folder behind.
 func (c *restoreCmd) Run(ctx context.Context, out io.Writer) error {
 	if c.Data == "" && !c.Check {
 		return errors.New("--data is empty")
@@ -67,7 +67,8 @@ func (c *restoreCmd) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
-	if _, err = fmt.Fprintln(out, inert(reportOf(c.File, info).String(), "")); err != nil || c.Check {
+	_, err = fmt.Fprintln(out, escapeControls(reportOf(c.File, info).String(), ""))
+	if err != nil || c.Check {
 		return err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -78,7 +79,8 @@ func (c *restoreCmd) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	_, err = store.Restore(ctx, backend, file, time.Now())
-	if err = errors.Join(err, backend.Close()); err != nil {
+	err = errors.Join(err, backend.Close())
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(out, "Restored. What was accepted since then is not in it, and what was delivered since then will be delivered again.")

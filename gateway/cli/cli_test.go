@@ -210,7 +210,8 @@ func TestCompletionOffersCommandsAndQueues(t *testing.T) {
 		var out strings.Builder
 		parser := newParser(t.Context(), strings.NewReader(""), &out)
 		parser.Stdout, parser.Exit = &out, func(int) {}
-		if completeLine(parser); out.String() != want {
+		completeLine(parser)
+		if out.String() != want {
 			t.Errorf("%s: %q", line, &out)
 		}
 	}

@@ -50,7 +50,8 @@ func checkNoMessagesLeft(folder string, log *zap.Logger) error {
 		return fmt.Errorf("looking for messages left in --folder: %w", err)
 	}
 	count, err := store.CountMessages(backend)
-	if err = errors.Join(err, backend.Close()); err != nil {
+	err = errors.Join(err, backend.Close())
+	if err != nil {
 		return fmt.Errorf("looking for messages left in --folder: %w", err)
 	}
 	if count == 0 {
@@ -59,7 +60,7 @@ func checkNoMessagesLeft(folder string, log *zap.Logger) error {
 	return fmt.Errorf("the store in %[1]s still holds %[2]s, which a gateway on the database would never deliver. "+
 		"Start once without the database (no URL in data, --data or WSRGATE_DATA), and stop the senders. "+
 		"Then either empty every queue, the dead queue included, or run wsrgate backup FILE, stop the gateway, "+
-		"run wsrgate restore FILE --data URL on a new database, and move the files out of %[1]s", folder, counted(count, "message"))
+		"run wsrgate restore FILE --data URL on a new database, and move the files out of %[1]s", folder, plural(count, "message"))
 }
 
 // describeData names a store for the log. Of a URL it gives only the hosts, the database and the schema, since the rest may be secret.

@@ -23,9 +23,9 @@ type deadReasonsCmd struct {
 }
 
 func (c *deadReasonsCmd) Run(ctx context.Context, out io.Writer) error {
-	return show(ctx, &c.remote, out, "/dead", map[string]string{"selector": c.Selector}, func(dead admin.Dead) string {
+	return getAndPrint(ctx, &c.remote, out, "/dead", map[string]string{"selector": c.Selector}, func(dead admin.Dead) string {
 		return tabulate(dead.Groups, "No dead letters.", "reason,queue,count#,peer may have#,last,its detail", func(g admin.DeadGroup) []string {
-			return []string{string(g.Reason), g.Queue, number(g.Count), number(g.PeerMayHave), moment(g.Last), brief(g.Detail)}
+			return []string{string(g.Reason), g.Queue, number(g.Count), number(g.PeerMayHave), formatTime(g.Last), abbreviate(g.Detail)}
 		})
 	})
 }
@@ -46,8 +46,8 @@ func (c *deadListCmd) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	return c.browse(ctx, out, queue, "id,queue,reason,correlation id,detail", func(m rest.Message) []string {
-		property := func(name string) string { return brief(message.Fields(m.Properties).Get(name).String()) }
-		return []string{m.ID, property(message.PropOriginalQueue), property(message.PropDeadReason), brief(m.CorrelationID), property(message.PropDeadDetail)}
+		property := func(name string) string { return abbreviate(message.Fields(m.Properties).Get(name).String()) }
+		return []string{m.ID, property(message.PropOriginalQueue), property(message.PropDeadReason), abbreviate(m.CorrelationID), property(message.PropDeadDetail)}
 	})
 }
 

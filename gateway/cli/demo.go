@@ -91,14 +91,16 @@ func (d *demo) bridge() {
 		{"an order gets a business fault", "<order>moon</order>", "fault"},
 	} {
 		answer := d.post("orders", uint64(i), step.request)
-		if replies := d.await("replies", i+1); d.err == nil {
+		replies := d.await("replies", i+1)
+		if d.err == nil {
 			outcome := replies[i].Properties.Get(message.PropOutcome).String()
 			d.printf("  %-38s %-20s reply: %s\n", step.what, answer, strings.TrimSpace(outcome+" "+quoted(textOf(replies[i]))))
 			d.expect(outcome == step.outcome, "the reply's outcome is %q, not %q", outcome, step.outcome)
 		}
 	}
 	answer := d.post("orders", 3, "<order/>")
-	if dead := d.await("dead", 1); d.err == nil {
+	dead := d.await("dead", 1)
+	if d.err == nil {
 		d.printf("  %-38s %-20s dead: %s\n", "a poison order crashes the service", answer, dead[0].Properties.Get(message.PropDeadReason))
 		d.printf("    %s\n", dead[0].Properties.Get(message.PropDeadDetail))
 	}

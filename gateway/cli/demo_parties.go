@@ -57,7 +57,8 @@ func (d *demo) post(queue string, number uint64, payload string) string {
 		return fmt.Sprintf("HTTP %d, no Ack", answer.Status)
 	}
 	replies := wsr.RepliesIn(env)
-	if d.expect(len(replies) > 0 && replies[0].Fault == "", "expected an Ack, and got %s", answer); d.err != nil {
+	d.expect(len(replies) > 0 && replies[0].Fault == "", "expected an Ack, and got %s", answer)
+	if d.err != nil {
 		return ""
 	}
 	return fmt.Sprintf("HTTP %d, Ack %s", answer.Status, replies[0].Range)

@@ -22,10 +22,10 @@ type groupsListCmd struct {
 	remote
 }
 
-func ranges(list []string) string { return brief(strings.Join(list, ", ")) }
+func ranges(list []string) string { return abbreviate(strings.Join(list, ", ")) }
 
 func (c *groupsListCmd) Run(ctx context.Context, out io.Writer) error {
-	return show(ctx, &c.remote, out, "/groups", map[string]string{"gaps": fmt.Sprint(c.Gaps), "limit": fmt.Sprint(c.Limit)}, func(list admin.Groups) string {
+	return getAndPrint(ctx, &c.remote, out, "/groups", map[string]string{"gaps": fmt.Sprint(c.Gaps), "limit": fmt.Sprint(c.Limit)}, func(list admin.Groups) string {
 		return tabulate(list.Groups, "No groups.", "group,protocol,owner,destination,delivered,missing,held,skipped,idle#,state", func(g admin.Group) []string {
 			state := "open"
 			if g.Closed != "" {
@@ -46,22 +46,22 @@ type groupsSkipCmd struct {
 }
 
 func (c *groupsSkipCmd) Run(ctx context.Context, out io.Writer) error {
-	return act(ctx, &c.remote, out, "/groups/skip", admin.Skip{Group: c.Group, User: c.Owner, Missing: c.Missing}, func(n admin.Count) string {
-		return fmt.Sprintf("Skipped %s, and delivered %s.", c.Missing, counted(n.Count, "held message"))
+	return postAndPrint(ctx, &c.remote, out, "/groups/skip", admin.Skip{Group: c.Group, User: c.Owner, Missing: c.Missing}, func(n admin.Count) string {
+		return fmt.Sprintf("Skipped %s, and delivered %s.", c.Missing, plural(n.Count, "held message"))
 	})
 }
 
 type groupsOutgoingCmd struct{ remote }
 
 func (c *groupsOutgoingCmd) Run(ctx context.Context, out io.Writer) error {
-	return show(ctx, &c.remote, out, "/transfers", nil, func(list admin.Transfers) string {
+	return getAndPrint(ctx, &c.remote, out, "/transfers", nil, func(list admin.Transfers) string {
 		var rows [][]string
 		for _, t := range list.Transfers {
 			if len(t.Groups) == 0 {
 				t.Groups = []admin.OutGroup{{}}
 			}
 			for _, g := range t.Groups {
-				rows = append(rows, []string{t.Queue, t.Peer, cmp.Or(g.ID, "none yet"), number(g.Numbered), ranges(g.Unacknowledged), number(g.Attempts), brief(g.Error)})
+				rows = append(rows, []string{t.Queue, t.Peer, cmp.Or(g.ID, "none yet"), number(g.Numbered), ranges(g.Unacknowledged), number(g.Attempts), abbreviate(g.Error)})
 			}
 		}
 		return tabulate(rows, "No transfer queues.", "queue,peer,group,numbered#,unacknowledged,attempts#,error", func(row []string) []string { return row })

@@ -29,7 +29,7 @@ func (c *historyCmd) Run(ctx context.Context, out io.Writer) error {
 		if c.CorrelationID+c.Service+c.Queue+c.Since+c.Until+c.After != "" {
 			return errors.New("give an id or filters, not both")
 		}
-		return show(ctx, &c.remote, out, "/search", map[string]string{"q": c.Any, "limit": limit}, describeTrails)
+		return getAndPrint(ctx, &c.remote, out, "/search", map[string]string{"q": c.Any, "limit": limit}, describeTrails)
 	}
 	query := map[string]string{
 		"correlation_id": c.CorrelationID, "service": c.Service, "queue": c.Queue, "since": c.Since, "until": c.Until, "after": c.After, "limit": limit,
@@ -48,8 +48,8 @@ func (c *historyCmd) Run(ctx context.Context, out io.Writer) error {
 			for _, e := range t.Events {
 				last = string(e.Kind) + " " + e.Service + " " + e.Detail
 			}
-			return []string{t.ID, moment(t.Accepted), brief(t.CorrelationID), t.State, t.Queue, brief(last)}
-		}) + more(page.Next)
+			return []string{t.ID, formatTime(t.Accepted), abbreviate(t.CorrelationID), t.State, t.Queue, abbreviate(last)}
+		}) + nextPageHint(page.Next)
 	})
 }
 
@@ -63,9 +63,9 @@ func describeTrails(found admin.Trails) string {
 		if t.CorrelationID != "" {
 			title += " (" + t.CorrelationID + ")"
 		}
-		parts = append(parts, inert(fmt.Sprintf("%s  state: %s  queue: %s", title, t.State, t.Queue), "")+"\n"+
+		parts = append(parts, escapeControls(fmt.Sprintf("%s  state: %s  queue: %s", title, t.State, t.Queue), "")+"\n"+
 			tabulate(t.Events, "Its history is not kept.", "time,event,queue,service,detail", func(e admin.Event) []string {
-				return []string{moment(e.Time), string(e.Kind), e.Queue, e.Service, e.Detail}
+				return []string{formatTime(e.Time), string(e.Kind), e.Queue, e.Service, e.Detail}
 			}))
 	}
 	return strings.Join(parts, "\n\n")

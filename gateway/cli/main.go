@@ -71,7 +71,7 @@ func Main(custom ...Plugin) {
 func exitOnError(err error) {
 	if err != nil {
 		// An error may quote a peer's fault or a file's name.
-		fmt.Fprintln(os.Stderr, "wsrgate:", inert(err.Error(), "\n\t"))
+		fmt.Fprintln(os.Stderr, "wsrgate:", escapeControls(err.Error(), "\n\t"))
 		os.Exit(1)
 	}
 }

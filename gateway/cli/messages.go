@@ -25,8 +25,8 @@ type pageFlags struct {
 // browse fetches bodies only for JSON: a table has no room for them.
 func (c *pageFlags) browse(ctx context.Context, out io.Writer, queue, headings string, row func(rest.Message) []string) error {
 	query := map[string]string{"selector": c.Selector, "limit": fmt.Sprint(c.Limit), "after": c.After, "bodies": fmt.Sprint(c.JSON)}
-	return show(ctx, &c.remote, out, client.QueuePath(queue)+"/messages", query, func(page rest.Messages) string {
-		return tabulate(page.Messages, "No messages.", headings, row) + more(page.Next)
+	return getAndPrint(ctx, &c.remote, out, client.QueuePath(queue)+"/messages", query, func(page rest.Messages) string {
+		return tabulate(page.Messages, "No messages.", headings, row) + nextPageHint(page.Next)
 	})
 }
 
@@ -41,7 +41,7 @@ func (c *browseCmd) Run(ctx context.Context, out io.Writer) error {
 		return showMessage(ctx, &c.remote, out, c.Queue, c.ID)
 	}
 	return c.browse(ctx, out, c.Queue, "id,sent,state,priority#,deliveries#,bytes#,correlation id,type", func(m rest.Message) []string {
-		return []string{m.ID, moment(m.Timestamp), m.State, priorityOf(m), number(m.DeliveryCount), number(m.Size), brief(m.CorrelationID), brief(m.Type)}
+		return []string{m.ID, formatTime(m.Timestamp), m.State, priorityOf(m), number(m.DeliveryCount), number(m.Size), abbreviate(m.CorrelationID), abbreviate(m.Type)}
 	})
 }
 
@@ -53,12 +53,12 @@ func priorityOf(m rest.Message) string {
 }
 
 func showMessage(ctx context.Context, r *remote, out io.Writer, queue, id string) error {
-	return show(ctx, r, out, client.QueuePath(queue)+"/message", map[string]string{"id": id}, describeMessage)
+	return getAndPrint(ctx, r, out, client.QueuePath(queue)+"/message", map[string]string{"id": id}, describeMessage)
 }
 
 func describeMessage(m rest.Message) string {
 	headers := slices.DeleteFunc([][]string{
-		{"id", m.ID}, {"queue", m.Destination}, {"state", m.State}, {"sent", moment(m.Timestamp)}, {"expires", moment(m.Expiration)},
+		{"id", m.ID}, {"queue", m.Destination}, {"state", m.State}, {"sent", formatTime(m.Timestamp)}, {"expires", formatTime(m.Expiration)},
 		{"correlation id", m.CorrelationID}, {"type", m.Type}, {"reply to", m.ReplyTo}, {"priority", priorityOf(m)},
 		{"deliveries", number(m.DeliveryCount)}, {"last error", m.LastError}, {"body", strings.TrimSpace(m.BodyType + " " + m.ContentType)},
 	}, func(row []string) bool { return row[1] == "" })
@@ -76,7 +76,7 @@ func describeMessage(m rest.Message) string {
 	if m.Text != nil {
 		sections = append(sections, strings.ReplaceAll(*m.Text, "\r\n", "\n"))
 	} else if m.Bytes != nil {
-		sections = append(sections, counted(len(m.Bytes), "byte")+", which --json gives in base64.")
+		sections = append(sections, plural(len(m.Bytes), "byte")+", which --json gives in base64.")
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n\n")
 }
@@ -89,7 +89,7 @@ type receiveCmd struct {
 	remote
 }
 
-// Run acknowledges only what it has written out. Otherwise the messages go back.
+// Run acknowledges the messages only after it has written them out. If the write fails, it releases them.
 func (c *receiveCmd) Run(ctx context.Context, out io.Writer) error {
 	gateway, err := c.client()
 	if err != nil {
@@ -103,28 +103,46 @@ func (c *receiveCmd) Run(ctx context.Context, out io.Writer) error {
 	}
 	var receipts []string
 	for i := range taken.Messages {
-		receipts, taken.Messages[i].Receipt = append(receipts, taken.Messages[i].Receipt), ""
+		receipts = append(receipts, taken.Messages[i].Receipt)
+		taken.Messages[i].Receipt = ""
 	}
 	if err := c.write(out, taken); err != nil {
-		_, _ = client.Post[struct{}](ctx, gateway, path+"/release", rest.Release{Receipts: receipts}) // failing that, their lease ends
+		_, _ = client.Post[struct{}](ctx, gateway, path+"/release", rest.Release{Receipts: receipts}) // if this fails too, they return when their lease ends
 		return fmt.Errorf("%w; the messages stay in the queue", err)
 	}
 	if len(receipts) == 0 {
 		fmt.Fprintln(os.Stderr, "No messages.")
-	} else if _, err = client.Post[rest.SentMany](ctx, gateway, path+"/ack", rest.Ack{Receipts: receipts}); err != nil {
+		return nil
+	}
+	if _, err := client.Post[rest.SentMany](ctx, gateway, path+"/ack", rest.Ack{Receipts: receipts}); err != nil {
 		return fmt.Errorf("the messages were printed, but may be delivered again: %w", err)
 	}
 	return nil
 }
 
-// write prints bare bodies where that loses no content, and otherwise JSON.
-func (c *receiveCmd) write(out io.Writer, taken rest.Messages) (err error) {
+// write prints the messages. If out is a file it is synced, because the messages are acknowledged next.
+func (c *receiveCmd) write(out io.Writer, taken rest.Messages) error {
+	if err := c.print(out, taken); err != nil {
+		return err
+	}
+	if file, ok := out.(*os.File); ok {
+		if info, _ := file.Stat(); info != nil && info.Mode().IsRegular() {
+			return file.Sync()
+		}
+	}
+	return nil
+}
+
+// print writes only the bodies if that loses no content, and otherwise JSON.
+func (c *receiveCmd) print(out io.Writer, taken rest.Messages) error {
 	terminal, single := isTerminal(out), c.Max == 1
-	if c.JSON || slices.ContainsFunc(taken.Messages, func(m rest.Message) bool {
-		return len(m.Attachments) > 0 || m.Text == nil && (m.Bytes == nil || terminal || !single)
-	}) {
-		err = printJSON(out, taken)
-		taken.Messages = nil
+	needsJSON := func(m rest.Message) bool {
+		// Raw bytes cannot be shown on a terminal, and nothing would mark where one such body ends and the next begins.
+		printable := m.Text != nil || m.Bytes != nil && !terminal && single
+		return !printable || len(m.Attachments) > 0
+	}
+	if c.JSON || slices.ContainsFunc(taken.Messages, needsJSON) {
+		return printJSON(out, taken)
 	}
 	for _, m := range taken.Messages {
 		body := m.Bytes
@@ -132,7 +150,7 @@ func (c *receiveCmd) write(out io.Writer, taken rest.Messages) (err error) {
 			body = []byte(*m.Text)
 		}
 		if terminal {
-			body = []byte(inert(strings.ReplaceAll(string(body), "\r\n", "\n"), "\n\t"))
+			body = []byte(escapeControls(strings.ReplaceAll(string(body), "\r\n", "\n"), "\n\t"))
 		}
 		if terminal || !single {
 			body = append(body, '\n')
@@ -141,10 +159,5 @@ func (c *receiveCmd) write(out io.Writer, taken rest.Messages) (err error) {
 			return err
 		}
 	}
-	if file, ok := out.(*os.File); ok && err == nil {
-		if info, _ := file.Stat(); info != nil && info.Mode().IsRegular() {
-			return file.Sync()
-		}
-	}
-	return err
+	return nil
 }

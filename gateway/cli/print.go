@@ -20,9 +20,9 @@ import (
 	"wsrgate/gateway/internal/rest"
 )
 
-// inert spells out each character that a terminal would act on rather than show, except those in keep.
+// escapeControls escapes each character that a terminal would act on rather than show, except those in keep.
 // The \u form is also JSON's, so it changes no document's meaning.
-func inert(s, keep string) string {
+func escapeControls(s, keep string) string {
 	var b strings.Builder
 	for _, r := range strings.ToValidUTF8(s, string(utf8.RuneError)) {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
@@ -37,7 +37,7 @@ func inert(s, keep string) string {
 func printJSON[T any](out io.Writer, value T) error {
 	data, err := json.Marshal(value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		_, err = fmt.Fprintln(out, inert(string(data), "\n"))
+		_, err = fmt.Fprintln(out, escapeControls(string(data), "\n"))
 	}
 	return err
 }
@@ -47,7 +47,8 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// tabulate lays out one row for each item, or says none if there is no item. A heading that ends in # is of numbers.
+// tabulate lays out one row for each item, or returns the text none if there are no items.
+// The headings are separated by commas. A # after a heading marks a column of numbers, which is aligned right.
 func tabulate[T any](items []T, none, headings string, row func(T) []string) string {
 	if len(items) == 0 {
 		return none
@@ -59,7 +60,8 @@ func tabulate[T any](items []T, none, headings string, row func(T) []string) str
 	var numbers []table.ColumnConfig
 	for heading := range strings.SplitSeq(headings, ",") {
 		heading, isNumber := strings.CutSuffix(heading, "#")
-		if head = append(head, heading); isNumber {
+		head = append(head, heading)
+		if isNumber {
 			numbers = append(numbers, table.ColumnConfig{Number: len(head), Align: text.AlignRight, AlignHeader: text.AlignRight})
 		}
 	}
@@ -68,15 +70,15 @@ func tabulate[T any](items []T, none, headings string, row func(T) []string) str
 	for _, item := range items {
 		var cells table.Row
 		for _, cell := range row(item) {
-			cells = append(cells, cmp.Or(inert(cell, ""), "-"))
+			cells = append(cells, cmp.Or(escapeControls(cell, ""), "-"))
 		}
 		t.AppendRow(cells)
 	}
 	return t.Render()
 }
 
-// brief cuts free text down to a table's cell.
-func brief(s string) string {
+// abbreviate shortens free text to one line that fits a table's cell.
+func abbreviate(s string) string {
 	runes := []rune(strings.Join(strings.Fields(s[:min(len(s), 1000)]), " "))
 	if len(runes) > 80 {
 		runes = append(runes[:79], '…')
@@ -86,14 +88,14 @@ func brief(s string) string {
 
 func number[N int | uint64](n N) string { return strconv.FormatUint(uint64(n), 10) }
 
-func counted[N int | uint64](n N, noun string) string {
+func plural[N int | uint64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return number(n) + " " + noun
 }
 
-func moment(t rest.Millis) string {
+func formatTime(t rest.Millis) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -107,8 +109,8 @@ func age(t rest.Millis) string {
 	return max(time.Since(t.Time), 0).Round(time.Second).String()
 }
 
-// more says how to get the next page, if there is one.
-func more(next string) string {
+// nextPageHint says how to get the next page, if there is one.
+func nextPageHint(next string) string {
 	if next == "" {
 		return ""
 	}

@@ -16,7 +16,7 @@ import (
 type queuesCmd struct{ remote }
 
 func (c *queuesCmd) Run(ctx context.Context, out io.Writer) error {
-	return show(ctx, &c.remote, out, "/queues", nil, func(list rest.Queues) string {
+	return getAndPrint(ctx, &c.remote, out, "/queues", nil, func(list rest.Queues) string {
 		return tabulate(list.Queues, "This user has a right on no queue.", "queue,kind,depth#,in#,out#,oldest#,paused", func(q rest.Queue) []string {
 			var paused []string
 			if q.IntakePaused {
@@ -37,7 +37,7 @@ type pauseFlags struct {
 }
 
 func (c *pauseFlags) run(ctx context.Context, out io.Writer, verb, done string) error {
-	return act(ctx, &c.remote, out, client.QueuePath(c.Queue)+"/"+verb, admin.Pause{Direction: c.Only}, func(struct{}) string {
+	return postAndPrint(ctx, &c.remote, out, client.QueuePath(c.Queue)+"/"+verb, admin.Pause{Direction: c.Only}, func(struct{}) string {
 		return fmt.Sprintf("%s the %s of %s.", done, strings.Replace(c.Only, "both", "intake and delivery", 1), c.Queue)
 	})
 }
@@ -70,7 +70,7 @@ func (c *choiceFlags) run(ctx context.Context, out io.Writer, path, done string)
 	if choice == (admin.Choice{}) {
 		return errors.New("say which messages: --selector, --id or --all")
 	}
-	return act(ctx, &c.remote, out, path, choice, func(n admin.Count) string { return done + " " + counted(n.Count, "message") + "." })
+	return postAndPrint(ctx, &c.remote, out, path, choice, func(n admin.Count) string { return done + " " + plural(n.Count, "message") + "." })
 }
 
 type purgeCmd struct {
@@ -91,9 +91,9 @@ type servicesCmd struct {
 type servicesListCmd struct{ remote }
 
 func (c *servicesListCmd) Run(ctx context.Context, out io.Writer) error {
-	return show(ctx, &c.remote, out, "/services", nil, func(list rest.Services) string {
+	return getAndPrint(ctx, &c.remote, out, "/services", nil, func(list rest.Services) string {
 		return tabulate(list.Services, "No services.", "service,state,calls#,answers#,failures#,last answer#,last error", func(s rest.Service) []string {
-			return []string{s.Name, string(s.State), number(s.Active) + "/" + number(s.Concurrency), number(s.Answers), number(s.Failures), age(s.LastAnswer), brief(s.LastError)}
+			return []string{s.Name, string(s.State), number(s.Active) + "/" + number(s.Concurrency), number(s.Answers), number(s.Failures), age(s.LastAnswer), abbreviate(s.LastError)}
 		})
 	})
 }
@@ -104,7 +104,7 @@ type serviceFlags struct {
 }
 
 func (c *serviceFlags) run(ctx context.Context, out io.Writer, verb, done string) error {
-	return act(ctx, &c.remote, out, "/services/"+url.PathEscape(c.Service)+"/"+verb, struct{}{}, func(struct{}) string { return done + " " + c.Service + "." })
+	return postAndPrint(ctx, &c.remote, out, "/services/"+url.PathEscape(c.Service)+"/"+verb, struct{}{}, func(struct{}) string { return done + " " + c.Service + "." })
 }
 
 type serviceStopCmd struct{ serviceFlags }

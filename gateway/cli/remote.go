@@ -10,7 +10,7 @@ import (
 	"wsrgate/gateway/client"
 )
 
-// remote has the flags of every command that calls a gateway. No secret is a flag's value, which other users can see.
+// remote has the flags of every command that calls a gateway. No flag takes a secret, because other users of the machine can see a command line.
 type remote struct {
 	JSON bool `name:"json" help:"Print JSON, for scripts."`
 
@@ -54,8 +54,8 @@ func (r *remote) client() (*client.Client, error) {
 	return client.New(r.Server, credentials)
 }
 
-// show reads a path and prints the answer.
-func show[T any](ctx context.Context, r *remote, out io.Writer, path string, query map[string]string, forPeople func(T) string) error {
+// getAndPrint reads a path and prints the answer.
+func getAndPrint[T any](ctx context.Context, r *remote, out io.Writer, path string, query map[string]string, asText func(T) string) error {
 	c, err := r.client()
 	if err != nil {
 		return err
@@ -64,11 +64,11 @@ func show[T any](ctx context.Context, r *remote, out io.Writer, path string, que
 	if err != nil {
 		return err
 	}
-	return report(r, out, answer, forPeople)
+	return report(r, out, answer, asText)
 }
 
-// act posts to a path and prints the answer.
-func act[T, In any](ctx context.Context, r *remote, out io.Writer, path string, in In, forPeople func(T) string) error {
+// postAndPrint posts to a path and prints the answer.
+func postAndPrint[T, In any](ctx context.Context, r *remote, out io.Writer, path string, in In, asText func(T) string) error {
 	c, err := r.client()
 	if err != nil {
 		return err
@@ -77,13 +77,13 @@ func act[T, In any](ctx context.Context, r *remote, out io.Writer, path string, 
 	if err != nil {
 		return err
 	}
-	return report(r, out, answer, forPeople)
+	return report(r, out, answer, asText)
 }
 
-func report[T any](r *remote, out io.Writer, answer T, forPeople func(T) string) error {
+func report[T any](r *remote, out io.Writer, answer T, asText func(T) string) error {
 	if r.JSON {
 		return printJSON(out, answer)
 	}
-	_, err := fmt.Fprintln(out, inert(forPeople(answer), "\n\t"))
+	_, err := fmt.Fprintln(out, escapeControls(asText(answer), "\n\t"))
 	return err
 }

@@ -39,7 +39,7 @@ type sendCmd struct {
 	remote
 }
 
-// sendReport has every file. One with no id has not been acknowledged.
+// A sendReport lists every file. One with no id has not been acknowledged.
 type sendReport struct {
 	Sent  int        `json:"sent"`
 	Files []sentFile `json:"files"`
@@ -130,5 +130,5 @@ func describeSend(r sendReport) string {
 	case r.Sent == 1:
 		return r.Files[0].ID
 	}
-	return "Sent " + counted(r.Sent, "message") + "."
+	return "Sent " + plural(r.Sent, "message") + "."
 }

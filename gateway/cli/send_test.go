@@ -43,7 +43,8 @@ func forgetful(t *testing.T, target string) string {
 	var posts atomic.Int32
 	proxy := httputil.NewSingleHostReverseProxy(rig.Must(url.Parse(target))(t))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.RemoteAddr = ""; r.Method == http.MethodPost && slices.Contains([]int32{1, 3, 12}, posts.Add(1)) {
+		r.RemoteAddr = ""
+		if r.Method == http.MethodPost && slices.Contains([]int32{1, 3, 12}, posts.Add(1)) {
 			proxy.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
 		}

@@ -70,7 +70,8 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer, custom plugins) error
 			log.Info("stopping")
 			return g.Close()
 		case <-hangups:
-			if c, err = s.load(custom); err == nil {
+			c, err := s.load(custom)
+			if err == nil {
 				err = g.Reload(c)
 			}
 			if err != nil {

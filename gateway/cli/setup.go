@@ -33,7 +33,8 @@ func (c *initCmd) Run(out io.Writer) error {
 		return err
 	}
 	_, err = file.WriteString(initialConfig)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(out, "Wrote %[1]s. Next:\n  wsrgate serve --config %[1]q\n  echo '<hello/>' | wsrgate send inbox -\n"+
@@ -113,7 +114,7 @@ func predictQueues(complete.Args) (names []string) {
 	defer cancel()
 	list, _ := client.Get[rest.Queues](ctx, gateway, "/queues", nil)
 	for _, q := range list.Queues {
-		names = append(names, inert(q.Name, ""))
+		names = append(names, escapeControls(q.Name, ""))
 	}
 	return names
 }

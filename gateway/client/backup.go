@@ -29,15 +29,16 @@ func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo
 	// A scheduled backup must fail, and not hang, when its gateway goes silent.
 	fetching, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(fmt.Errorf("the gateway sent nothing for %v", patience)) })
+	silence := time.AfterFunc(readTimeout, func() { cancel(fmt.Errorf("the gateway sent nothing for %v", readTimeout)) })
 	defer silence.Stop()
 	body, err := c.open(fetching, http.MethodGet, "/backup", nil, nil)
 	if err != nil {
 		return info, err
 	}
 	defer body.Close()
-	size, err := io.Copy(file, io.TeeReader(body, postponer{silence}))
-	if err = cmp.Or(err, file.Sync()); err == nil {
+	size, err := io.Copy(file, io.TeeReader(body, idleTimer{silence}))
+	err = cmp.Or(err, file.Sync())
+	if err == nil {
 		info, err = store.VerifyBackup(ctx, io.NewSectionReader(file, 0, size))
 	}
 	if err != nil {
@@ -53,10 +54,10 @@ func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo
 	return info, errors.Join(folder.Sync(), folder.Close())
 }
 
-// A postponer puts a timer off for as long as it is written to.
-type postponer struct{ timer *time.Timer }
+// An idleTimer restarts its timer at every write.
+type idleTimer struct{ timer *time.Timer }
 
-func (p postponer) Write(data []byte) (int, error) {
-	p.timer.Reset(patience)
+func (t idleTimer) Write(data []byte) (int, error) {
+	t.timer.Reset(readTimeout)
 	return len(data), nil
 }

@@ -1,4 +1,7 @@
 // Package client calls a gateway's JSON API, and turns files into messages for it.
+//
+// A refusal by the gateway is an *Error. Only sending is retried, and always under an idempotency key or
+// a WS-Reliability message id. If Client.Send cannot tell whether a batch was stored, its error says so.
 package client
 
 import (
@@ -54,14 +57,15 @@ func (c Credentials) prepare() (http.Header, *tls.Config, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
 			return nil, nil, fmt.Errorf("%s holds no PEM certificate", c.CAFile)
 		}
 	}
 	return r.Header, config, nil
 }
 
-// ReadSecret returns the line that a file or a pipe holds, however it was saved.
+// ReadSecret returns the line that a file or a pipe holds, without a byte order mark or a line ending.
 func ReadSecret(r io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(r, 64<<10))
 	if err == nil {
@@ -111,7 +115,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Text }
 
-// open returns the body of a success.
+// open makes a request, and returns the body of a 2xx answer. Any other answer is an *Error.
 func (c *Client) open(ctx context.Context, method, path string, header http.Header, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.server+"/api/v1"+path, bytes.NewReader(body))
 	if err != nil {
@@ -129,7 +133,8 @@ func (c *Client) open(ctx context.Context, method, path string, header http.Head
 	}
 	defer response.Body.Close()
 	refusal := &Error{Status: response.StatusCode}
-	if text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)); json.Unmarshal(text, refusal) != nil || refusal.Text == "" {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	if json.Unmarshal(text, refusal) != nil || refusal.Text == "" {
 		refusal.Text = c.server + " answered " + (&soap.Answer{Status: response.StatusCode, Header: response.Header, Body: text}).String()
 	}
 	return nil, refusal
@@ -147,8 +152,8 @@ func call[Out any](ctx context.Context, c *Client, method, path string, header h
 	return out, nil
 }
 
-// patience bounds a read. An action has no bound: a purge takes as long as its queue is deep.
-const patience = 2 * time.Minute
+// readTimeout bounds a GET. A POST has no bound, because the time of a purge grows with its queue.
+const readTimeout = 2 * time.Minute
 
 // Get reads a path under /api/v1. Parameters with no value are left out.
 func Get[Out any](ctx context.Context, c *Client, path string, parameters map[string]string) (Out, error) {
@@ -158,7 +163,7 @@ func Get[Out any](ctx context.Context, c *Client, path string, parameters map[st
 			query.Set(name, value)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return call[Out](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil, nil)
 }
@@ -177,11 +182,14 @@ func QueuePath(name string) string { return "/queues/" + url.PathEscape(name) }
 
 // History returns the first page of the history that has a match, however far back that is.
 func (c *Client) History(ctx context.Context, parameters map[string]string) (Trails, error) {
-	for parameters = maps.Clone(parameters); ; {
-		page, err := Get[Trails](ctx, c, "/history", parameters)
-		if parameters["after"] = page.Next; err != nil || len(page.Trails) > 0 || page.Next == "" {
+	query := map[string]string{}
+	maps.Copy(query, parameters)
+	for {
+		page, err := Get[Trails](ctx, c, "/history", query)
+		if err != nil || len(page.Trails) > 0 || page.Next == "" {
 			return page, err
 		}
+		query["after"] = page.Next
 	}
 }
 

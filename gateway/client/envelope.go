@@ -45,7 +45,7 @@ func readEnvelope(document []byte) (*message.Message, error) {
 	return m, err
 }
 
-// override returns an envelope's message with each header and property that is set in given put in the place of its own.
+// override returns an envelope's message in JSON form. Each header and property that given sets replaces the envelope's.
 func override(m *message.Message, given *Message) Message {
 	j := rest.NewMessage(m)
 	j.CorrelationID = cmp.Or(given.CorrelationID, j.CorrelationID)

@@ -21,13 +21,13 @@ type Files struct {
 	Names []string
 
 	header Message
-	piped  map[string][]byte // what cannot be read twice
-	// withHops names a file whose message has a hop count, which the JSON API cannot carry, or is empty.
-	withHops string
+	piped  map[string][]byte // the content of stdin and of pipes, which cannot be read twice
+	// fileWithHops names a file whose message has a hop count, which the JSON API cannot carry, or is empty.
+	fileWithHops string
 }
 
-// OpenFiles lists files, the files under folders by name, and "-" for stdin. Each
-// becomes the body of a message like header, except that a SOAP envelope gives its own message, in which what header sets wins.
+// OpenFiles lists the files to send. A path is a file, a folder whose files are taken in the order of their names, or "-" for stdin.
+// Each file becomes the body of a copy of header. A SOAP envelope is a whole message already, and header overrides only what it sets.
 // All are checked now, so that a bad one stops a send before it starts.
 func OpenFiles(paths []string, stdin io.Reader, header Message) (*Files, error) {
 	f := &Files{header: header, piped: map[string][]byte{}}
@@ -45,7 +45,7 @@ func OpenFiles(paths []string, stdin io.Reader, header Message) (*Files, error) 
 			return nil, fmt.Errorf("%s: %w; nothing was sent", name, err)
 		}
 		if m.Hops > 0 {
-			f.withHops = name
+			f.fileWithHops = name
 		}
 	}
 	return f, nil
@@ -53,7 +53,8 @@ func OpenFiles(paths []string, stdin io.Reader, header Message) (*Files, error) 
 
 func (f *Files) list(path string, stdin io.Reader) (err error) {
 	if path == "-" {
-		if f.Names = append(f.Names, path); f.piped[path] == nil {
+		f.Names = append(f.Names, path)
+		if f.piped[path] == nil {
 			f.piped[path], err = soap.ReadAll(stdin, -1, message.MaxSize)
 		}
 		return err
@@ -63,7 +64,8 @@ func (f *Files) list(path string, stdin io.Reader) (err error) {
 		return err
 	}
 	if !info.IsDir() {
-		if f.Names = append(f.Names, path); !info.Mode().IsRegular() {
+		f.Names = append(f.Names, path)
+		if !info.Mode().IsRegular() {
 			f.piped[path], err = readFile(path)
 		}
 		return err

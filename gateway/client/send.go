@@ -28,14 +28,14 @@ const (
 type Progress func(file int, id string)
 
 // Send puts files on a queue or a topic, in order. A batch that is refused for now,
-// or whose answer is lost, is sent again under one idempotency key for as long as patience lasts.
-func (c *Client) Send(ctx context.Context, destination string, files *Files, patience time.Duration, sent Progress) error {
+// or whose answer is lost, is sent again under one idempotency key until the timeout has passed.
+func (c *Client) Send(ctx context.Context, destination string, files *Files, timeout time.Duration, sent Progress) error {
 	// Without its hop count, a reply would be routed again by the properties that it inherited from its request.
-	if files.withHops != "" {
+	if files.fileWithHops != "" {
 		return fmt.Errorf("%s: its Message block has hops, which only SOAP can carry: send it to a URL, such as %s/services/HRMReceiver/%s; nothing was sent",
-			files.withHops, c.server, destination)
+			files.fileWithHops, c.server, destination)
 	}
-	// An address that is wrong should fail now, and not when patience has run out.
+	// An address that is wrong should fail now, and not after the timeout.
 	if _, err := Get[rest.Queues](ctx, c, "/queues", nil); err != nil {
 		return err
 	}
@@ -48,11 +48,12 @@ func (c *Client) Send(ctx context.Context, destination string, files *Files, pat
 			}
 			batch.Messages, size = append(batch.Messages, j), size+m.Body.Size()+m.Header.Size()
 		}
-		ids, err := c.sendBatch(ctx, destination, batch, patience)
+		ids, err := c.sendBatch(ctx, destination, batch, timeout)
 		if errors.Is(err, errTooMany) {
 			most = len(batch.Messages) / 2
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		most = min(2*most, batchMessages)
@@ -67,12 +68,12 @@ func (c *Client) Send(ctx context.Context, destination string, files *Files, pat
 // errTooMany reports a batch that was certainly not stored, and may be more than its queue has room for.
 var errTooMany = errors.New("the batch was refused")
 
-func (c *Client) sendBatch(ctx context.Context, destination string, batch rest.Messages, patience time.Duration) ([]string, error) {
+func (c *Client) sendBatch(ctx context.Context, destination string, batch rest.Messages, timeout time.Duration) ([]string, error) {
 	body, err := json.Marshal(batch)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	header, unknown := http.Header{"Idempotency-Key": {rand.Text()}}, false
 	var last error
@@ -90,7 +91,11 @@ func (c *Client) sendBatch(ctx context.Context, destination string, batch rest.M
 		case !unknown && refused && refusal.Code == Full && len(batch.Messages) > 1:
 			return nil, errTooMany
 		}
-		if unknown = unknown || !refused || refusal.Code != Full && refusal.Code != Paused; last == nil || ctx.Err() == nil {
+		// Only these two codes promise that nothing was stored.
+		notStored := refused && (refusal.Code == Full || refusal.Code == Paused)
+		unknown = unknown || !notStored
+		// An attempt that the timeout cut short says less about the cause than the one before it.
+		if last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {
@@ -116,8 +121,8 @@ type Peer struct {
 	Ordered     bool
 }
 
-// Send sends files as one group, and resends each until it is acknowledged, draws a final fault or has outlasted patience.
-func (p Peer) Send(ctx context.Context, files *Files, patience time.Duration, sent Progress) error {
+// Send sends files as one group, and resends each until it is acknowledged, gets a permanent fault or reaches the timeout.
+func (p Peer) Send(ctx context.Context, files *Files, timeout time.Duration, sent Progress) error {
 	if err := checkURL(p.URL); err != nil {
 		return err
 	}
@@ -129,7 +134,7 @@ func (p Peer) Send(ctx context.Context, files *Files, patience time.Duration, se
 	endpoint := soap.NewEndpoint(p.URL, header, window, config)
 	defer endpoint.Close()
 	return transfer.Direct{
-		Peer: endpoint, Ordered: p.Ordered, Window: window, Expiry: patience, Backoff: backoff, Count: len(files.Names), Acked: sent,
+		Peer: endpoint, Ordered: p.Ordered, Window: window, Expiry: timeout, Backoff: backoff, Count: len(files.Names), Acked: sent,
 		Name: func(i int) string { return files.Names[i] },
 		Load: func(i int) (*soap.Message, error) {
 			_, m, err := files.load(i)

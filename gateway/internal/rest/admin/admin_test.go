@@ -203,7 +203,8 @@ func TestHistoryIsFilteredAndPaged(t *testing.T) {
 			for _, trail := range page.Trails {
 				got = append(got, trail.ID)
 			}
-			if c.query["after"] = page.Next; page.Next == "" {
+			c.query["after"] = page.Next
+			if page.Next == "" {
 				break
 			}
 		}

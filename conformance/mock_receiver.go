@@ -17,37 +17,37 @@ type arrival struct {
 	header http.Header
 }
 
-// A sighting is what the suite knows of one message of the sender under test.
-type sighting struct {
+// A trackedMessage is what the suite knows of one message of the sender under test.
+type trackedMessage struct {
 	*wire.Request            // as it first came
 	copies        []arrival  // never empty
 	outcome       wire.Fault // the lasting fault, or empty for an Ack
 	decided       time.Time  // when the suite chose that outcome
 	settled       time.Time  // when it first reached the sender, which under Poll is later
 
-	trial   trial // what the script did to it
-	triedAt time.Time
+	scenario scenario // what the script did to it
+	triedAt  time.Time
 }
 
-func (s sighting) marker() string { return marker(s.copies[0].Payload()) }
+func (s trackedMessage) marker() string { return marker(s.copies[0].Payload()) }
 
-func (s sighting) latest() arrival { return s.copies[len(s.copies)-1] }
+func (s trackedMessage) latest() arrival { return s.copies[len(s.copies)-1] }
 
-func (s sighting) endedBy(r wire.Reply) bool {
+func (s trackedMessage) endedBy(r wire.Reply) bool {
 	return r.Covers(s.ID) && r.Fault != wire.MessageProcessingFailure
 }
 
 // A recording is everything that a sender sent, up to a moment.
 type recording struct {
 	arrivals []arrival
-	messages []sighting // in order of first arrival
+	messages []trackedMessage // in order of first arrival
 	until    time.Time
 	grace    time.Duration // how long a copy that was already on its way may take
 	patience time.Duration // how long a resend or a poll may take
 }
 
-func (r *recording) find(id wire.ID) *sighting {
-	if i := slices.IndexFunc(r.messages, func(s sighting) bool { return s.ID == id }); i >= 0 {
+func (r *recording) find(id wire.ID) *trackedMessage {
+	if i := slices.IndexFunc(r.messages, func(s trackedMessage) bool { return s.ID == id }); i >= 0 {
 		return &r.messages[i]
 	}
 	return nil
@@ -63,15 +63,15 @@ func react(id wire.ID, fault wire.Fault) reaction {
 	return reaction{[]wire.Reply{id.Reply(fault)}, fault.Side()}
 }
 
-// A policy decides the reaction to the latest copy of s. It runs under the player's lock.
-type policy func(r *recording, s *sighting) reaction
+// A policy decides the reaction to the latest copy of s. It runs under the mockReceiver's lock.
+type policy func(r *recording, s *trackedMessage) reaction
 
-func ackAll(_ *recording, s *sighting) reaction { return react(s.ID, "") }
+func ackAll(_ *recording, s *trackedMessage) reaction { return react(s.ID, "") }
 
-func withholdAll(*recording, *sighting) reaction { return reaction{} }
+func withholdAll(*recording, *trackedMessage) reaction { return reaction{} }
 
-// A player is the suite in the receiver's role. It publishes replies by whichever pattern a message asks for.
-type player struct {
+// A mockReceiver is the suite in the receiver's role. It publishes replies by whichever pattern a message asks for.
+type mockReceiver struct {
 	t *probe
 
 	mu      sync.Mutex
@@ -80,17 +80,17 @@ type player struct {
 	waiting map[wire.ID]wire.Reply // the latest reply about each message, for polls
 }
 
-func (t *probe) play(p policy) *player {
-	return &player{t: t, policy: p, heard: recording{grace: t.grace(), patience: t.Timeout}, waiting: map[wire.ID]wire.Reply{}}
+func (t *probe) play(p policy) *mockReceiver {
+	return &mockReceiver{t: t, policy: p, heard: recording{grace: t.grace(), patience: t.Timeout}, waiting: map[wire.ID]wire.Reply{}}
 }
 
-func (p *player) follow(next policy) {
+func (p *mockReceiver) follow(next policy) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.policy = next
 }
 
-func (p *player) recording() recording {
+func (p *mockReceiver) recording() recording {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.heard
@@ -98,7 +98,7 @@ func (p *player) recording() recording {
 	return r
 }
 
-func (p *player) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *mockReceiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		http.Error(w, "POST reliable messages here", http.StatusMethodNotAllowed)
 		return
@@ -149,14 +149,14 @@ func (t *probe) respond(w http.ResponseWriter, status int, v wire.Version, xml s
 	_, _ = io.WriteString(w, xml)
 }
 
-func (p *player) receive(a arrival) (r reaction) {
+func (p *mockReceiver) receive(a arrival) (r reaction) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.heard.arrivals = append(p.heard.arrivals, a)
 	switch {
 	case a.Request != nil:
 		if p.heard.find(a.Request.ID) == nil {
-			p.heard.messages = append(p.heard.messages, sighting{Request: a.Request})
+			p.heard.messages = append(p.heard.messages, trackedMessage{Request: a.Request})
 		}
 		s := p.heard.find(a.Request.ID)
 		s.copies = append(s.copies, a)
@@ -180,7 +180,7 @@ func (p *player) receive(a arrival) (r reaction) {
 }
 
 // published notes the replies that have reached the sender.
-func (p *player) published(replies []wire.Reply) {
+func (p *mockReceiver) published(replies []wire.Reply) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i := range p.heard.messages {
@@ -194,7 +194,7 @@ func (p *player) published(replies []wire.Reply) {
 }
 
 // seen waits until n different messages have come.
-func (p *player) seen(n int) (r recording) {
+func (p *mockReceiver) seen(n int) (r recording) {
 	if !p.t.eventually(func() bool { r = p.recording(); return len(r.messages) >= n }) {
 		p.t.failf("more messages", "%d of %d within %v", len(r.messages), n, p.t.Timeout)
 	}
@@ -202,7 +202,7 @@ func (p *player) seen(n int) (r recording) {
 }
 
 // resent waits for a further copy of a message.
-func (p *player) resent(id wire.ID) {
+func (p *mockReceiver) resent(id wire.ID) {
 	from := time.Now()
 	p.t.await("a resend of "+id.String(), func() bool {
 		r := p.recording()

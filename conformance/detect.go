@@ -6,8 +6,8 @@ import (
 	"wsrgate/conformance/wire"
 )
 
-// spoken is what a receiver has shown that it speaks.
-type spoken struct {
+// protocols are those that a receiver has shown that it speaks.
+type protocols struct {
 	reliability bool
 	dialects    []wire.Dialect
 }
@@ -24,10 +24,11 @@ func dialects(v wire.RM) (all []wire.Dialect) {
 	return all
 }
 
-// greet opens each protocol once. Any trace of a protocol in the answer counts, so that a faulty receiver fails its
-// cases. The result is nil for a server that speaks nothing, which is excused nothing.
-func (t *probe) greet() *spoken {
-	var s spoken
+// detectProtocols sends a first message in each protocol. Any trace of a protocol in the answer counts, so that
+// a faulty receiver fails its cases instead of declining them. The result is nil for a server that speaks none of
+// them. No case is then declined for its protocol.
+func (t *probe) detectProtocols() *protocols {
+	var s protocols
 	a, _ := t.do(t.ctx, &t.log, t.soap(wire.SOAP11, t.singleton().XML()))
 	s.reliability = len(a.Replies) > 0 || len(a.Problems) > 0
 	for _, t.dialect = range append(dialects(wire.RM2007), dialects(wire.RM2005)...) {
@@ -49,7 +50,7 @@ func (t *probe) greet() *spoken {
 // case if the receiver speaks only something else.
 func (t *probe) dialectFor(v wire.RM) wire.Dialect {
 	if v == "" {
-		if t.spoken != nil && !t.spoken.reliability {
+		if t.protocols != nil && !t.protocols.reliability {
 			t.end(Declined, "", "the receiver speaks WS-ReliableMessaging, and not WS-Reliability")
 		}
 		return wire.Dialect{}
@@ -64,12 +65,13 @@ func (t *probe) dialectFor(v wire.RM) wire.Dialect {
 }
 
 func (t *probe) speaks(d wire.Dialect) bool {
-	return t.spoken == nil || slices.Contains(t.spoken.dialects, d)
+	return t.protocols == nil || slices.Contains(t.protocols.dialects, d)
 }
 
 // speak changes the case's dialect, or ends the case if the receiver does not take it.
 func (t *probe) speak(d wire.Dialect) {
-	if t.dialect = d; !t.speaks(d) {
+	t.dialect = d
+	if !t.speaks(d) {
 		t.end(Declined, "", "the receiver takes this protocol only in other versions of SOAP or WS-Addressing")
 	}
 }
