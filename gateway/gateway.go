@@ -21,6 +21,7 @@ import (
 	"wsrgate/gateway/internal/telemetry"
 	"wsrgate/store"
 	"wsrgate/store/engine"
+	"wsrgate/store/reliable"
 )
 
 // shutdownTime is how long requests under way get to finish. It outlasts the calls to services, so that their callers are told how those ended.
@@ -30,6 +31,7 @@ const shutdownTime = dispatch.DrainTime + 3*time.Second
 type Gateway struct {
 	log        *zap.Logger
 	store      *store.Store
+	groups     *reliable.Store
 	broker     *broker.Broker
 	dispatcher *dispatch.Dispatcher
 	server     *httpserver.Server
@@ -62,11 +64,12 @@ func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
 func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
 	g = &Gateway{log: log, attempts: auth.NewAttempts(log)}
 	g.metrics, backend = telemetry.New(backend)
-	if g.store, err = store.Open(backend, store.Options{Layout: c.Layout(), Log: log}); err != nil {
+	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log}); err != nil {
 		return nil, err
 	}
+	g.store = g.groups.Queues
 	if g.server, err = httpserver.Listen(c, g.metrics, log); err != nil {
-		return nil, errors.Join(err, g.store.Close())
+		return nil, errors.Join(err, g.groups.Close())
 	}
 	g.loopback = auth.IsLoopback(g.server.Addr().String())
 	g.closing, g.beginClosing = context.WithCancel(context.Background())
@@ -86,12 +89,12 @@ func (g *Gateway) Reload(c *config.Config) error {
 	if err := Check(c); err != nil {
 		return err
 	}
-	err := g.store.Configure(c.Layout())
+	err := g.groups.Configure(c.Layout())
 	if err == nil {
 		err = g.install(c)
 	}
 	if err != nil {
-		return errors.Join(err, g.store.Configure(old.Layout()))
+		return errors.Join(err, g.groups.Configure(old.Layout()))
 	}
 	return nil
 }
@@ -114,5 +117,5 @@ func (g *Gateway) Close() error {
 	g.server.Close(shutdownTime)
 	g.exchanges.Close()
 	g.running.Wait()
-	return g.store.Close()
+	return g.groups.Close()
 }

@@ -42,15 +42,15 @@ func (g *Gateway) install(c *config.Config) error {
 		return err
 	}
 	ctx, stop := context.WithCancel(g.closing)
-	operator := admin.New(ctx, g.store, c, g.dispatcher, g.log)
+	operator := admin.New(ctx, g.groups, c, g.dispatcher, g.log)
 	routes := slices.Concat(
-		soapin.New(ctx, c, g.broker, g.store, g.dispatcher, g.exchanges).Routes(),
+		soapin.New(ctx, c, g.broker, g.groups, g.dispatcher, g.exchanges).Routes(),
 		rest.New(ctx, g.broker, g.store, g.dispatcher, g.log).Routes(),
 		operator.Routes(),
 		console.Routes(),
 	)
 	routes = append(routes, rest.OpenAPIRoute(routes))
-	routes = append(routes, g.metrics.Routes(telemetry.State{Store: g.store, Dispatcher: g.dispatcher, Certificates: c.Certificates()})...)
+	routes = append(routes, g.metrics.Routes(telemetry.State{Store: g.store, Groups: g.groups, Dispatcher: g.dispatcher, Certificates: c.Certificates()})...)
 	g.server.Install(c, gate, routes)
 	if g.setup != nil {
 		g.setup.stop()
@@ -68,7 +68,7 @@ func (g *Gateway) newSenders(c *config.Config) (workers []func(context.Context),
 		if q.Transfer == nil {
 			continue
 		}
-		sender, err := transfer.New(g.store, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
+		sender, err := transfer.New(g.groups, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
 		if err != nil {
 			return nil, err
 		}

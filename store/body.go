@@ -8,7 +8,8 @@ import (
 
 	"github.com/klauspost/compress/s2"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 )
 
@@ -30,7 +31,8 @@ var packers = sync.Pool{New: func() any { return &packer{} }}
 
 // packBody returns a body as it is stored, and the size that it will have when it is read.
 func packBody(b *message.Body) (stored []byte, size int) {
-	if size = b.Size(); size < minPacked || size > maxPacked {
+	size = b.Size()
+	if size < minPacked || size > maxPacked {
 		stored = codec.Encode(b, size+64+128*len(b.Attachments))
 		return stored, len(stored)
 	}
@@ -41,7 +43,8 @@ func packBody(b *message.Body) (stored []byte, size int) {
 		p.packed = make([]byte, room+room/8)
 	}
 	p.packed[0] = packedMark
-	if stored = p.packed[:1+len(s2.Encode(p.packed[1:], p.plain))]; len(stored) >= len(p.plain) {
+	stored = p.packed[:1+len(s2.Encode(p.packed[1:], p.plain))]
+	if len(stored) >= len(p.plain) {
 		stored = p.plain
 	}
 	return bytes.Clone(stored), len(p.plain)
@@ -83,21 +86,21 @@ func (s *Store) withBodies(ctx context.Context, reserve Reserve, deliveries []*D
 
 // LoadBodies reads the bodies that are still missing. It leaves nil that of a message which has since been removed.
 func (s *Store) LoadBodies(deliveries ...*Delivery) error {
-	var keys []string
+	var wanted []string
 	var missing []*Delivery
 	for _, d := range deliveries {
 		if d.Body != nil {
 			continue
 		}
-		keys, missing = append(keys, key(keyBody, d.body)), append(missing, d)
+		wanted, missing = append(wanted, keys.Make(keys.Body, d.body)), append(missing, d)
 		if d.answerSize > 0 {
-			keys, missing = append(keys, key(keyAnswer, d.Serial)), append(missing, d)
+			wanted, missing = append(wanted, keys.Make(keys.Answer, d.Serial)), append(missing, d)
 		}
 	}
-	if len(keys) == 0 {
+	if len(wanted) == 0 {
 		return nil
 	}
-	values, err := s.engine.Lookup(keys...)
+	values, err := s.engine.Lookup(wanted...)
 	if err != nil {
 		return err
 	}
@@ -107,10 +110,10 @@ func (s *Store) LoadBodies(deliveries ...*Delivery) error {
 		}
 		body, err := unpackBody(stored)
 		if err != nil {
-			return damaged(keys[i], err)
+			return codec.AtKey(wanted[i], err)
 		}
 		switch d := missing[i]; {
-		case keys[i][:1] == keyBody:
+		case wanted[i][:1] == keys.Body:
 			d.Body = body
 		case d.Body != nil:
 			d.Body.Attachments = append(d.Body.Attachments, message.Attachment{ContentID: AnswerContentID, ContentType: body.ContentType, Data: body.Data})

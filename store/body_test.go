@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"testing"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
 	"wsrgate/store/message"
 )
 
@@ -28,7 +28,8 @@ func TestABodyIsPackedOnlyWhereThatGainsAndReadsBackTheSame(t *testing.T) {
 	// All are packed before any is read, since they share scratch space.
 	for _, c := range cases {
 		one, size := packBody(bodyOf(c.data))
-		if stored = append(stored, one); size != len(codec.Encode(bodyOf(c.data), 0)) || (len(one) < size) != c.packed {
+		stored = append(stored, one)
+		if size != len(codec.Encode(bodyOf(c.data), 0)) || (len(one) < size) != c.packed {
 			t.Errorf("%d bytes are stored in %d, and said to be %d", len(c.data), len(one), size)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
 	"wsrgate/store/selector"
 )
 
@@ -37,7 +38,8 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 				return false
 			}
 			if o.Selector.Match(&r.Header) && (!r.expired(now) || r.Holder != Nobody) {
-				if page = append(page, s.browsed(queue, at, r, now)); !o.NoBodies {
+				page = append(page, s.browsed(queue, at, r, now))
+				if !o.NoBodies {
 					bytes += r.Size
 				}
 				bytes += r.Header.Size()
@@ -56,7 +58,8 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 func (s *Store) browsed(queue string, at Position, r *Record, now time.Time) *Delivery {
 	d := &Delivery{Record: *r, Receipt: Receipt{Queue: queue, Position: at}}
 	d.Properties, d.OpenCalls = slices.Clone(r.Properties), slices.Clone(r.OpenCalls)
-	if d.NotBefore = s.busyUntil(r); !d.NotBefore.After(now) {
+	d.NotBefore = s.busyUntil(r)
+	if !d.NotBefore.After(now) {
 		d.Holder, d.NotBefore = Nobody, time.Time{}
 	}
 	return d
@@ -105,7 +108,7 @@ func (s *Store) Find(ctx context.Context, queue, id string, reserve Reserve) (*D
 // rank, so it may miss those that came after the clock was set back.
 func (q *queue) scanArrivals(snap engine.Snapshot, instant time.Time, visit func(Position, *Record) bool) error {
 	var state queueState
-	_, err := read(snap, q.stateKey, &state)
+	_, err := codec.Read(snap, q.stateKey, &state)
 	for rank, more := 0, true; rank < ranks && more && err == nil; rank++ {
 		if state.Count[rank] == 0 {
 			continue
@@ -114,7 +117,8 @@ func (q *queue) scanArrivals(snap engine.Snapshot, instant time.Time, visit func
 		for low < high && err == nil {
 			middle, earlier := low+(high-low)/2, false
 			err = q.scanRank(snap, rank, middle, high, func(at Position, r *Record) bool {
-				if earlier = r.Arrived.Before(instant); earlier {
+				earlier = r.Arrived.Before(instant)
+				if earlier {
 					low = at.turn() + 1
 				}
 				return false
@@ -170,7 +174,7 @@ func (s *Store) Stats(queue string) (Stats, error) {
 	stats := Stats{Name: queue, QueueOptions: q.QueueOptions, Dead: q.isDead, Retired: q.retired}
 	err = s.engine.View(func(snap engine.Snapshot) error {
 		var state queueState
-		_, err := read(snap, q.stateKey, &state)
+		_, err := codec.Read(snap, q.stateKey, &state)
 		stats.Depth, stats.In, stats.Paused = state.depth(), state.In, state.Paused
 		stats.Out = stats.In - stats.Depth
 		for rank := 0; rank < ranks && err == nil; rank++ {

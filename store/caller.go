@@ -1,11 +1,12 @@
 package store
 
 import (
-	"fmt"
+	"context"
 	"time"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/message"
 )
 
 // A Caller waits for the answer to a message.
@@ -23,24 +24,17 @@ type Caller struct {
 // Waits reports whether there is a caller.
 func (c Caller) Waits() bool { return c.Note != "" }
 
-const callerFormat = "%t %d %d %q"
-
-func (c *Caller) code(coder *codec.Coder) {
-	var text string
-	until := c.Until.UnixMilli()
-	if c.Waits() {
-		text = fmt.Sprintf(callerFormat, c.Once, until, c.epoch, c.Note)
-	}
-	codec.String(coder, &text)
-	*c = Caller{}
-	if _, err := fmt.Sscanf(text, callerFormat, &c.Once, &until, &c.epoch, &c.Note); err == nil {
-		c.Until = time.UnixMilli(until)
-	}
+// Code implements codec.Record.
+func (c *Caller) Code(coder *codec.Coder) {
+	codec.String(coder, 1, &c.Note)
+	codec.Bool(coder, 2, &c.Once)
+	codec.Time(coder, 3, &c.Until)
+	codec.Uint(coder, 4, &c.epoch)
 }
 
 // HungUp reports whether a caller's exchange has certainly ended: its time is over, or the process that held it is.
 func (s *Store) HungUp(c Caller) bool {
-	return s.now().After(c.Until) || c.epoch != s.epoch && !s.engine.Shared()
+	return s.now().After(c.Until) || s.HasEnded(c.epoch)
 }
 
 // IsLeased reports whether work on a message is under way.
@@ -51,7 +45,7 @@ func (s *Store) IsLeased(queue string, at Position) (bool, error) {
 	}
 	var r Record
 	err = s.engine.View(func(snap engine.Snapshot) error {
-		_, err := read(snap, q.recordKey(at), &r)
+		_, err := codec.Read(snap, q.recordKey(at), &r)
 		return err
 	})
 	return r.Holder != Nobody, err
@@ -65,10 +59,58 @@ func (s *Store) Withdraw(queue string, at Position, why string) (withdrawn bool,
 			return err
 		}
 		r, found := q.get(at)
-		if withdrawn = found && r.Holder == Nobody && r.Spent == 0 && !r.HasSteps(); withdrawn {
+		withdrawn = found && r.Holder == Nobody && r.Spent == 0 && !r.HasSteps()
+		if withdrawn {
 			q.remove(at, r, Event{Kind: Dropped, Service: r.Service, Detail: why})
 		}
 		return nil
 	})
 	return withdrawn, err
+}
+
+// A CallResult is what a service answered, as it is kept for a waiting caller or in a process's journal.
+type CallResult struct {
+	// Outcome is response, empty or fault.
+	Outcome string
+	Body    message.Body
+}
+
+// Code implements codec.Record.
+func (r *CallResult) Code(c *codec.Coder) {
+	codec.String(c, 1, &r.Outcome)
+	codec.Nested(c, 2, &r.Body, (*message.Body).Code)
+}
+
+// Encode returns the result's stored form. Call it before the transaction, which it would hold up.
+func (r *CallResult) Encode() []byte {
+	return codec.Encode(r, r.Body.Size()+128+128*len(r.Body.Attachments))
+}
+
+// DecodeCallResult reads what Encode wrote.
+func DecodeCallResult(data []byte) (r CallResult, err error) {
+	err = codec.Decode(data, &r)
+	return r, err
+}
+
+// answerGrace is how long an answer is kept, at the least, after it is given.
+const answerGrace = time.Minute
+
+// Answer leaves an encoded CallResult for a caller, if there is one.
+func (tx *Tx) Answer(c Caller, result []byte) {
+	if c.Waits() {
+		tx.SetNote(NoteAnswer, c.Note, result, latest(c.Until, tx.now.Add(answerGrace)))
+	}
+}
+
+// AwaitAnswer returns a caller's answer as soon as there is one. It looks once even if ctx has ended.
+func (s *Store) AwaitAnswer(ctx context.Context, c Caller) (CallResult, error) {
+	var stored []byte
+	err := s.Await(ctx, noteKey(NoteAnswer, c.Note), func() (found bool, err error) {
+		stored, err = s.Note(NoteAnswer, c.Note)
+		return stored != nil, err
+	})
+	if err != nil {
+		return CallResult{}, err
+	}
+	return DecodeCallResult(stored)
 }

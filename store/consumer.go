@@ -88,7 +88,8 @@ func (s *Store) consumerCursor(queue string, sel *selector.Selector) (*Cursor, e
 		if c, err = s.Cursor(queue, func(r *Record) bool { return sel.Match(&r.Header) }); err != nil {
 			return nil, err
 		}
-		if c.selector = sel; cache.bySelector == nil {
+		c.selector = sel
+		if cache.bySelector == nil {
 			cache.bySelector = map[string]*Cursor{}
 		}
 		if len(cache.bySelector) >= maxCursors {

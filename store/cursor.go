@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/selector"
 )
 
@@ -30,8 +31,8 @@ type Cursor struct {
 	filter func(*Record) bool
 	// selector, if set, is the same as the filter, in the form that a scan can apply sooner.
 	selector *selector.Selector
-	// blind ignores order keys, for a taker that keeps the order of all that it takes.
-	blind bool
+	// ignoresOrder ignores order keys, for a taker that keeps the order of all that it takes.
+	ignoresOrder bool
 
 	mu      sync.Mutex
 	now     time.Time     // of the last look
@@ -79,12 +80,13 @@ func (c *Cursor) examine(at Position, r *Record) {
 		return
 	}
 	e := &entry{at: at, repeat: r.HasFailed()}
-	if !c.blind {
+	if !c.ignoresOrder {
 		e.keys = r.orderKeys()
 	}
 	for i, key := range e.keys {
 		if key != 0 {
-			if e.before[i] = c.tails[key]; e.before[i] != nil {
+			e.before[i] = c.tails[key]
+			if e.before[i] != nil {
 				e.before[i].after[i] = e
 			}
 			c.tails[key] = e
@@ -94,13 +96,14 @@ func (c *Cursor) examine(at Position, r *Record) {
 	c.setBusy(e, c.store.busyUntil(r))
 }
 
-func (e *entry) busyKey() string { return key("", uint64(e.until), uint64(e.at)) }
+func (e *entry) busyKey() string { return keys.Make("", uint64(e.until), uint64(e.at)) }
 
 func (c *Cursor) setBusy(e *entry, until time.Time) {
 	if e.until != 0 {
 		c.busy.Delete(e.busyKey())
 	}
-	if e.until = 0; until.After(c.now) {
+	e.until = 0
+	if until.After(c.now) {
 		e.until = until.UnixMicro()
 		c.busy.Set(e.busyKey(), e)
 	}
@@ -175,7 +178,8 @@ func (c *Cursor) catchUp(now time.Time) {
 		ch := &changes[i]
 		if ch.kind == arrived {
 			// Once one arrival is left for a scan, all later ones are, to keep each key's order.
-			if behind = behind || ch.record == nil || c.firsts.Len() >= readAhead || len(c.entries) >= MaxLookAhead; !behind {
+			behind = behind || ch.record == nil || c.firsts.Len() >= readAhead || len(c.entries) >= MaxLookAhead
+			if !behind {
 				c.examine(ch.at, ch.record)
 			}
 			continue

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 )
 
@@ -20,6 +21,9 @@ const (
 	// GroupClosed is for a message that was held, unacknowledged, behind a gap that never filled.
 	GroupClosed DeadReason = "group_closed"
 	HopLimit    DeadReason = "hop_limit"
+	// Unreadable is for a message of a WS-RM sequence that breaks a rule or a limit. It is
+	// taken all the same: refused, it would be resent for ever, and hold up all behind it.
+	Unreadable DeadReason = "unreadable"
 	// UnreadableAnswer is for a request that its service carried out, and answered with something that cannot be used.
 	UnreadableAnswer DeadReason = "unreadable_answer"
 	// UnclaimedFault is for a request that drew a user-defined exception, with nobody to tell of it.
@@ -73,7 +77,7 @@ func (q *queueTx) killIfDone(at Position, r *Record) bool {
 func (q *queueTx) kill(at Position, r *Record, d Death) {
 	if q.isDead {
 		// There is nowhere further to go, so it stays and is tried again.
-		r.Holder, r.token, r.LastError, r.NotBefore = Nobody, 0, clip(d.Detail), q.tx.now.Add(q.Retry.Max)
+		r.Holder, r.token, r.LastError, r.NotBefore = Nobody, 0, Clip(d.Detail), q.tx.now.Add(q.Retry.Max)
 		q.rewrite(at, r)
 		return
 	}
@@ -81,19 +85,19 @@ func (q *queueTx) kill(at Position, r *Record, d Death) {
 	if r.IsOrdered() {
 		d.Detail += "; it gave up its place in the order"
 	}
-	q.tx.bury(r, q.name, d)
+	q.tx.DeadLetter(r, q.name, d)
 }
 
-// bury puts a record that is in no queue into the dead queue.
-func (tx *Tx) bury(r *Record, from string, d Death) {
+// DeadLetter puts a record that is in no queue into the dead queue.
+func (tx *Tx) DeadLetter(r *Record, from string, d Death) {
 	dead, err := tx.queue(tx.layout.dead)
 	if err != nil {
-		tx.kv.Fail(err)
+		tx.Fail(err)
 		return
 	}
 	r.DeadFrom, r.Properties = from, append(r.Properties.Without(deadProperties...),
 		message.Field{Name: message.PropDeadReason, Value: message.String(string(d.Reason))},
-		message.Field{Name: message.PropDeadDetail, Value: message.String(clip(d.Detail))},
+		message.Field{Name: message.PropDeadDetail, Value: message.String(Clip(d.Detail))},
 		message.Field{Name: message.PropOriginalQueue, Value: message.String(from)})
 	if d.Reason == TransferFailed {
 		r.Properties = append(r.Properties, message.Field{Name: message.PropPeerMayHave, Value: message.Boolean(d.PeerMayHave)})
@@ -101,7 +105,7 @@ func (tx *Tx) bury(r *Record, from string, d Death) {
 	if d.Answer != nil {
 		tx.keepAnswer(r, d.Answer)
 	}
-	tx.record(r, Event{Kind: Died, Queue: from, Detail: string(d.Reason) + ": " + d.Detail})
+	tx.AddEvent(r, Event{Kind: Died, Queue: from, Detail: string(d.Reason) + ": " + d.Detail})
 	dead.add(r)
 	id := r.ID
 	tx.kv.After(func() {
@@ -117,14 +121,14 @@ func (tx *Tx) keepAnswer(r *Record, answer *message.Body) {
 	if len(data) == 0 {
 		return
 	}
-	tx.save(key(keyAnswer, r.Serial), &message.Body{ContentType: answer.ContentType, Data: data})
+	tx.Save(keys.Make(keys.Answer, r.Serial), &message.Body{ContentType: answer.ContentType, Data: data})
 	r.answerSize = len(data)
 	r.Size += r.answerSize
 }
 
 func (tx *Tx) discardAnswer(r *Record) {
 	if r.answerSize > 0 {
-		tx.kv.Delete(key(keyAnswer, r.Serial), r.answerSize)
+		tx.kv.Delete(keys.Make(keys.Answer, r.Serial), r.answerSize)
 		r.Size -= r.answerSize
 		r.answerSize = 0
 	}

@@ -6,8 +6,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 )
 
@@ -30,6 +31,9 @@ const (
 	Redriven    EventKind = "redriven"
 	Deleted     EventKind = "deleted"
 	Dropped     EventKind = "dropped"
+	Waiting     EventKind = "waiting"  // it was put back through no failure, of its own or of its service
+	Stranded    EventKind = "stranded" // it was delivered past a gap, because its WS-RM sequence ended
+	Repeated    EventKind = "repeated" // it goes again in a new WS-RM sequence, and the peer may see it twice
 )
 
 // An Event is one line of a message's history. It holds no payload.
@@ -47,20 +51,20 @@ type Event struct {
 
 // Code implements codec.Record.
 func (e *Event) Code(c *codec.Coder) {
-	c.Time(&e.Time)
-	codec.String(c, &e.Kind)
-	codec.String(c, &e.Queue)
-	codec.String(c, &e.Service)
-	codec.String(c, &e.Detail)
-	codec.Int(c, &e.Delivery)
-	codec.String(c, &e.id)
-	codec.String(c, &e.correlationID)
-	codec.String(c, &e.user)
-	codec.String(c, &e.cscCorrelationID)
+	codec.Time(c, 1, &e.Time)
+	codec.String(c, 2, &e.Kind)
+	codec.String(c, 3, &e.Queue)
+	codec.String(c, 4, &e.Service)
+	codec.String(c, 5, &e.Detail)
+	codec.Int(c, 6, &e.Delivery)
+	codec.String(c, 7, &e.id)
+	codec.String(c, 8, &e.correlationID)
+	codec.String(c, 9, &e.user)
+	codec.String(c, 10, &e.cscCorrelationID)
 }
 
-// clip bounds text that others wrote, such as a fault string.
-func clip(s string) string {
+// Clip bounds text that others wrote, such as a fault string, before it is stored.
+func Clip(s string) string {
 	if len(s) > 1000 {
 		s = s[:1000] + "…"
 	}
@@ -71,12 +75,12 @@ func clip(s string) string {
 // data only, and old ones go with a single range deletion.
 func hourOf(serial uint64) uint64 { return serial / uint64(time.Hour) }
 
-// record adds an event to r's history. The caller stores r afterwards, or is done with it.
-func (tx *Tx) record(r *Record, e Event) {
+// AddEvent adds an event to r's history. The caller stores r afterwards, or is done with it.
+func (tx *Tx) AddEvent(r *Record, e Event) {
 	if tx.layout.history == 0 {
 		return
 	}
-	e.Time, e.Detail, e.Delivery = tx.now, clip(e.Detail), r.Deliveries
+	e.Time, e.Detail, e.Delivery = tx.now, Clip(e.Detail), r.Deliveries
 	if r.events == 0 {
 		e.correlationID, e.user = r.CorrelationID, r.User
 		e.cscCorrelationID = r.Properties.Get(message.PropCorrelationID).String()
@@ -85,7 +89,7 @@ func (tx *Tx) record(r *Record, e Event) {
 		}
 		for _, tag := range [...]string{e.id, e.correlationID, e.cscCorrelationID} {
 			if tag != "" {
-				tx.kv.Set(key(keyEventTag, hourOf(r.Serial), xxhash.Sum64String(tag), r.Serial), []byte{0})
+				tx.kv.Set(keys.Make(keys.EventTag, hourOf(r.Serial), xxhash.Sum64String(tag), r.Serial), []byte{0})
 			}
 		}
 	}
@@ -93,7 +97,7 @@ func (tx *Tx) record(r *Record, e Event) {
 	if r.events == 0 {
 		write = tx.kv.Insert
 	}
-	write(key(keyEvent, r.Serial, r.events), tx.store.coder.Encode(&e))
+	write(keys.Make(keys.Event, r.Serial, r.events), tx.store.coder.Encode(&e))
 	r.events++
 }
 
@@ -101,8 +105,8 @@ func (tx *Tx) record(r *Record, e Event) {
 func (s *Store) TrimHistory() error {
 	cutoff := uint64(max(s.now().Add(-s.layout.Load().history).UnixNano(), 0))
 	return s.Update(func(tx *Tx) error {
-		tx.kv.Drop(engine.Span{From: keyEvent, To: key(keyEvent, cutoff)})
-		tx.kv.Drop(engine.Span{From: keyEventTag, To: key(keyEventTag, hourOf(cutoff))})
+		tx.kv.Drop(engine.Span{From: keys.Event, To: keys.Make(keys.Event, cutoff)})
+		tx.kv.Drop(engine.Span{From: keys.EventTag, To: keys.Make(keys.EventTag, hourOf(cutoff))})
 		return nil
 	})
 }

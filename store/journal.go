@@ -3,8 +3,9 @@ package store
 import (
 	"slices"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 )
 
 // A Step is a committed part of the work on a message. A message's steps last
@@ -18,14 +19,14 @@ type Step struct {
 
 // Code implements codec.Record.
 func (s *Step) Code(c *codec.Coder) {
-	codec.String(c, &s.Name)
-	c.Bytes(&s.Result)
-	codec.Uint(c, &s.Shape)
+	codec.String(c, 1, &s.Name)
+	codec.Bytes(c, 2, &s.Result)
+	codec.Uint(c, 3, &s.Shape)
 }
 
 // Journal adds a step to the message, and an event to its history. The lease goes on.
 func (l *Lease) Journal(step Step, e Event) {
-	l.queue.tx.save(key(keyStep, l.Serial, l.steps), &step)
+	l.queue.tx.Save(keys.Make(keys.Step, l.Serial, l.steps), &step)
 	l.steps++
 	l.forgetFailures() // an earlier step's failure says nothing of the next one's
 	l.queue.record(l.Record, e)
@@ -56,7 +57,7 @@ func (s *Store) Steps(d *Delivery) ([]Step, error) {
 	}
 	return steps, s.engine.View(func(snap engine.Snapshot) error {
 		for i := range steps {
-			if found, err := read(snap, key(keyStep, d.Serial, uint64(i)), &steps[i]); err != nil {
+			if found, err := codec.Read(snap, keys.Make(keys.Step, d.Serial, uint64(i)), &steps[i]); err != nil {
 				return err
 			} else if !found {
 				return ErrStale

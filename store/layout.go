@@ -3,13 +3,14 @@ package store
 import (
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/selector"
 )
 
@@ -41,40 +42,11 @@ type QueueOptions struct {
 	Transfer bool
 }
 
-// Backoff doubles a wait from First up to Max.
-type Backoff struct {
-	First, Max time.Duration
-}
-
-// After returns the wait after so many failures, less up to a fifth so that retries spread out.
-func (b Backoff) After(failures int) time.Duration {
-	wait := b.nominal(failures)
-	return wait - rand.N(wait/5+1)
-}
-
-func (b Backoff) nominal(failures int) time.Duration {
-	wait := b.First
-	for ; failures > 1 && wait > 0 && wait < b.Max; failures-- {
-		wait *= 2
-	}
-	return min(wait, b.Max)
-}
-
-// Span returns about how long so many tries take, from the first to the last. It is at least First.
-func (b Backoff) Span(tries int) time.Duration {
-	span := b.First
-	for failures := 2; failures < tries; failures++ {
-		span += b.nominal(failures)
-	}
-	return span
-}
-
 type layout struct {
 	queues  map[string]*queueShape
 	topics  map[string][]Subscription
 	dead    string
 	history time.Duration
-	shared  bool // with other processes
 }
 
 // A queueShape is a queue with its options under one layout.
@@ -114,25 +86,18 @@ func (s *Store) Configure(l Layout) error {
 	}
 	next := newLayout(l, closing, holding)
 	for name, shape := range next.queues {
-		shape.publish(states[name], nil)
+		shape.skipTo(states[name])
 	}
 	s.layout.Store(next)
-	for name, shape := range next.queues {
-		if !shape.Transfer {
-			if err := s.abandonTransfer(name); err != nil {
-				return err
-			}
-		}
-	}
 	return nil
 }
 
 // newLayout keeps what is in memory about each queue that the old layout has too.
 func newLayout(l Layout, old *layout, retired []string) *layout {
-	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History, shared: old.shared}
+	next := &layout{queues: map[string]*queueShape{}, topics: l.Topics, dead: l.DeadQueue, history: l.History}
 	for _, name := range slices.AppendSeq(retired, maps.Keys(l.Queues)) {
 		options, listed := l.Queues[name]
-		shape := &queueShape{queue: newQueue(name, old.shared), QueueOptions: options, isDead: name == l.DeadQueue, retired: !listed}
+		shape := &queueShape{queue: newQueue(name), QueueOptions: options, isDead: name == l.DeadQueue, retired: !listed}
 		if before, ok := old.queues[name]; ok {
 			shape.queue = before.queue
 		}
@@ -146,10 +111,10 @@ func newLayout(l Layout, old *layout, retired []string) *layout {
 
 func (s *Store) scanQueueStates(visit func(name string, state queueState)) error {
 	return s.engine.View(func(snap engine.Snapshot) error {
-		return scan(snap, under(keyQueue), func(key []byte, state *queueState) bool {
+		return codec.Scan(snap, keys.Under(keys.Queue), &queueState{}, func(key []byte, state *queueState) bool {
 			fresh := *state
 			fresh.LastTake = slices.Clone(fresh.LastTake)
-			visit(string(key[len(keyQueue):]), fresh)
+			visit(string(key[len(keys.Queue):]), fresh)
 			return true
 		})
 	})
@@ -159,8 +124,9 @@ func (s *Store) scanQueueStates(visit func(name string, state queueState)) error
 func (s *Store) Queues() []string { return slices.Sorted(maps.Keys(s.layout.Load().queues)) }
 
 // IsDestination reports whether a queue or a topic has this name.
-func (s *Store) IsDestination(name string) bool {
-	l := s.layout.Load()
+func (s *Store) IsDestination(name string) bool { return s.layout.Load().isDestination(name) }
+
+func (l *layout) isDestination(name string) bool {
 	_, isTopic := l.topics[name]
 	return isTopic || l.queues[name] != nil
 }

@@ -28,10 +28,11 @@ func (s *Store) SetPaused(queue string, directions Pause, paused bool) error {
 		if err != nil {
 			return err
 		}
-		if q.state.Paused &^= directions; paused {
+		q.state.Paused &^= directions
+		if paused {
 			q.state.Paused |= directions
 		}
-		q.note(change{kind: stirred})
+		q.note(change{kind: wakeOnly})
 		return nil
 	})
 }
@@ -84,7 +85,8 @@ func (s *Store) DeadByReason(ctx context.Context, sel *selector.Selector) (group
 				groups = append(groups, DeadLetters{Reason: DeadReason(k[0]), Queue: k[1], First: r.Arrived})
 			}
 			g := &groups[i]
-			if g.Count++; r.Arrived.Before(g.First) {
+			g.Count++
+			if r.Arrived.Before(g.First) {
 				g.First = r.Arrived
 			}
 			if !r.Arrived.Before(g.Last) {
@@ -109,7 +111,7 @@ func (s *Store) DeadQueue() string { return s.layout.Load().dead }
 func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selector, do func(*queueTx, Position, *Record) error) (int, error) {
 	shape, err := s.shape(queue)
 	if err == nil {
-		err = s.follow(shape.queue)
+		err = s.sharing.follow(shape.queue)
 	}
 	if err != nil {
 		return 0, err

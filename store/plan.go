@@ -134,15 +134,16 @@ func (c *Cursor) finish(p *plan) {
 	if len(p.picks) == 0 {
 		return
 	}
-	if c.queue.shared && (c.queue.hasGap() || slices.ContainsFunc(p.picks, func(p pick) bool { return p.stale })) {
-		_ = c.store.follow(c.queue) // without it the cursor only has more to read again
+	if c.queue.hasGap() || slices.ContainsFunc(p.picks, func(p pick) bool { return p.stale }) {
+		_ = c.store.sharing.follow(c.queue) // without it the cursor only has more to read again
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.catchUp(c.store.now())
 	unexplained := false
 	for _, pick := range p.picks {
-		if pick.picked = false; !pick.gone {
+		pick.picked = false
+		if !pick.gone {
 			unexplained = unexplained || pick.stale && pick.until == 0
 			c.place(pick.entry)
 		}

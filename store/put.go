@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 )
 
@@ -84,24 +85,40 @@ type Placed struct {
 // Put adds a message to a queue, or to each subscription of a topic that it matches.
 // If one of those is full or paused, or the disk is low, it refuses.
 func (tx *Tx) Put(destination string, d *Draft) (Placed, error) {
-	targets := tx.targets(destination, d)
-	if err := tx.admit(targets); err != nil {
+	if err := tx.Refusal(destination, d); err != nil {
 		return Placed{}, err
 	}
-	return tx.deliver(targets, tx.keep(d), d.Via)
+	return tx.PutAdmitted(destination, d)
+}
+
+// PutAdmitted is the second half of Put, for a message for which Refusal has just returned nil.
+func (tx *Tx) PutAdmitted(destination string, d *Draft) (Placed, error) {
+	return tx.deliver(tx.targets(destination, d), tx.Keep(d), d.Via)
 }
 
 // PutReply is Put for an answer that a service has already given, and which therefore must not be refused. It may
 // exceed a queue's capacity. If its queue is no longer configured it goes to the dead queue, from which a redrive can bring it.
 func (tx *Tx) PutReply(destination string, d *Draft) (Placed, error) {
-	r := tx.keep(d)
-	_, isTopic := tx.layout.topics[destination]
-	if q := tx.layout.queues[destination]; !isTopic && (q == nil || q.retired || q.isDead) {
-		tx.bury(r, destination, Death{Reason: NoReplyQueue, Detail: "this reply came " + d.Via + " after its queue had been removed from the configuration"})
+	r := tx.Keep(d)
+	if q := tx.layout.queues[destination]; !tx.IsDestination(destination) || q != nil && (q.retired || q.isDead) {
+		tx.DeadLetter(r, destination, Death{Reason: NoReplyQueue, Detail: "this reply came " + d.Via + " after its queue had been removed from the configuration"})
 		return Placed{ID: r.ID}, nil
 	}
 	return tx.deliver(tx.targets(destination, d), r, d.Via)
 }
+
+// Refusal returns the error that Put would give, or nil.
+func (tx *Tx) Refusal(destination string, d *Draft) error {
+	return tx.admit(tx.targets(destination, d))
+}
+
+// Enqueue puts a record from Keep in a queue, or in the subscriptions of a topic that it matches. No capacity refuses it.
+func (tx *Tx) Enqueue(destination string, r *Record, via string) (Placed, error) {
+	return tx.deliver(tx.layout.targets(destination, &r.Header), r, via)
+}
+
+// IsDestination reports whether a queue or a topic has this name.
+func (tx *Tx) IsDestination(name string) bool { return tx.layout.isDestination(name) }
 
 func (tx *Tx) admit(targets []string) error {
 	for _, name := range targets {
@@ -145,7 +162,7 @@ func (s *Store) Accepts(destination string) error {
 		if !ok {
 			return unknownQueue(sub.Queue)
 		}
-		_ = s.follow(q.queue) // if that fails, the last that was seen will do for a hint
+		_ = s.sharing.follow(q.queue) // if that fails, the last that was seen will do for a hint
 		state := q.current()
 		if err := q.refusal(&state); err != nil {
 			return err
@@ -154,8 +171,8 @@ func (s *Store) Accepts(destination string) error {
 	return nil
 }
 
-// keep stores a draft's body, and returns a record that is in no queue yet.
-func (tx *Tx) keep(d *Draft) *Record {
+// Keep stores a draft's body, and returns a record that is in no queue yet.
+func (tx *Tx) Keep(d *Draft) *Record {
 	serial := tx.mint()
 	r := &Record{Serial: serial, Header: d.Header, Origin: d.Origin, Size: d.size, body: serial}
 	if r.Caller.Waits() {
@@ -167,7 +184,7 @@ func (tx *Tx) keep(d *Draft) *Record {
 	if r.Timestamp.IsZero() {
 		r.Timestamp = tx.now.Truncate(time.Millisecond)
 	}
-	tx.kv.Insert(key(keyBody, serial), d.body)
+	tx.kv.Insert(keys.Make(keys.Body, serial), d.body)
 	return r
 }
 
@@ -175,12 +192,13 @@ func (tx *Tx) keep(d *Draft) *Record {
 func (tx *Tx) deliver(targets []string, r *Record, via string) (Placed, error) {
 	placed := Placed{ID: r.ID}
 	if len(targets) == 0 {
-		tx.record(r, Event{Kind: Dropped, Detail: "no subscription matched"})
+		tx.AddEvent(r, Event{Kind: Dropped, Detail: "no subscription matched"})
 		tx.discard(r)
 	}
-	if r.shared = len(targets) > 1; r.shared {
+	r.bodyIsShared = len(targets) > 1
+	if r.bodyIsShared {
 		n := shares(len(targets))
-		tx.save(key(keyShares, r.body), &n)
+		tx.Save(keys.Make(keys.Shares, r.body), &n)
 	}
 	for i, name := range targets {
 		q, err := tx.queue(name)

@@ -5,8 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/selector"
 )
 
@@ -23,14 +24,14 @@ type queueState struct {
 }
 
 func (s *queueState) Code(c *codec.Coder) {
-	codec.Uint(c, &s.Version)
-	for rank := range ranks {
-		codec.Uint(c, &s.Count[rank])
-		codec.Uint(c, &s.Last[rank])
+	codec.Uint(c, 1, &s.Version)
+	for rank := range codec.Field(ranks) {
+		codec.Uint(c, 2+2*rank, &s.Count[rank])
+		codec.Uint(c, 3+2*rank, &s.Last[rank])
 	}
-	codec.Uint(c, &s.In)
-	codec.Uint(c, &s.Paused)
-	codec.List(c, &s.LastTake, func(p *Position, c *codec.Coder) { codec.Uint(c, p) })
+	codec.Uint(c, 22, &s.In)
+	codec.Uint(c, 23, &s.Paused)
+	codec.List(c, 24, &s.LastTake, func(p *Position, c *codec.Coder) { codec.Uint(c, 1, p) })
 }
 
 func (s *queueState) depth() (n uint64) {
@@ -57,8 +58,8 @@ const (
 	leased              // it is busy until a time
 	released            // it is free from a time
 	removed
-	stirred // no record changed, but those who wait should look again
-	failed  // it is free from a time, and its next call is a repeat
+	wakeOnly // no record changed, but those who wait should look again
+	failed   // it is free from a time, and its next call is a repeat
 )
 
 // recentChanges is how many changes are kept for cursors. One that falls further behind reads the store again.
@@ -73,9 +74,6 @@ type queue struct {
 	// scan there spares it a walk over every deleted record.
 	heads [ranks]atomic.Uint64
 
-	// shared means that other processes change the queue too.
-	shared bool
-
 	mu    sync.RWMutex
 	state queueState // the latest seen
 	// told is the state that cursors are told of. It waits behind a gap in recent, which follow fills.
@@ -86,11 +84,11 @@ type queue struct {
 	cursors cursorCache
 }
 
-func newQueue(name string, shared bool) *queue {
-	return &queue{name: name, shared: shared, prefix: named(keyRecord, name), stateKey: keyQueue + name}
+func newQueue(name string) *queue {
+	return &queue{name: name, prefix: keys.Named(keys.Record, name), stateKey: keys.Queue + name}
 }
 
-func (q *queue) recordKey(p Position) string { return key(q.prefix, uint64(p)) }
+func (q *queue) recordKey(p Position) string { return keys.Make(q.prefix, uint64(p)) }
 
 // publish takes what a commit did.
 func (q *queue) publish(state queueState, changes []change) {
@@ -103,7 +101,7 @@ func (q *queue) publish(state queueState, changes []change) {
 	if state.Version > q.state.Version {
 		q.state = state
 	}
-	if !gap || !q.shared {
+	if !gap {
 		q.told = state
 	}
 	wake := gap
@@ -173,9 +171,10 @@ func (q *queue) siftRank(snap engine.Snapshot, rank int, from, to uint64, sel *s
 	head := q.heads[rank].Load()
 	first := to + 1
 	span := engine.Span{From: q.recordKey(position(rank, max(from, head))), To: q.recordKey(position(rank, to+1))}
-	err := scanInto(snap, span, &sifted{selector: sel}, func(key []byte, s *sifted) bool {
-		at := Position(lastNumber(key))
-		if first = min(first, at.turn()); !s.matches {
+	err := codec.Scan(snap, span, &sifted{selector: sel}, func(key []byte, s *sifted) bool {
+		at := Position(keys.LastNumber(key))
+		first = min(first, at.turn())
+		if !s.matches {
 			return visit(at, nil)
 		}
 		return visit(at, &s.Record)
@@ -189,7 +188,7 @@ func (q *queue) siftRank(snap engine.Snapshot, rank int, from, to uint64, sel *s
 // scanAfter visits the records that follow a position, in delivery order.
 func (q *queue) scanAfter(snap engine.Snapshot, after Position, visit func(Position, *Record) bool) error {
 	var state queueState
-	_, err := read(snap, q.stateKey, &state)
+	_, err := codec.Read(snap, q.stateKey, &state)
 	from, more := after.turn()+1, true
 	if after == 0 {
 		from = 0

@@ -3,7 +3,8 @@ package store
 import (
 	"time"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 )
 
@@ -17,11 +18,9 @@ type queueTx struct {
 
 func (q *queueTx) flush() {
 	if len(q.changes) > 0 {
-		q.tx.save(q.stateKey, &q.state)
+		q.tx.Save(q.stateKey, &q.state)
 		q.tx.kv.After(func() { q.publish(q.state, q.changes) })
-		if q.shared {
-			q.share()
-		}
+		q.tx.store.sharing.share(q)
 	}
 }
 
@@ -38,27 +37,27 @@ type orderState struct {
 }
 
 func (o *orderState) Code(c *codec.Coder) {
-	codec.Uint(c, &o.count)
-	codec.Int(c, &o.rank)
+	codec.Uint(c, 1, &o.count)
+	codec.Int(c, 2, &o.rank)
 }
 
 // enter counts a message under its order keys and returns its rank. That is no
 // better than any earlier message's with the same key, so position order is key order.
 func (q *queueTx) enter(r *Record) int {
 	rank := message.MaxPriority - int(r.Priority)
-	var keys [len(orderKeys{})]string
-	var states [len(keys)]*orderState
+	var stateKeys [len(orderKeys{})]string
+	var states [len(stateKeys)]*orderState
 	for i, hash := range r.orderKeys() {
 		if hash != 0 {
-			keys[i], states[i] = key(named(keyOrder, q.name), hash), &orderState{}
-			q.tx.load(keys[i], states[i])
+			stateKeys[i], states[i] = keys.Make(keys.Named(keys.Order, q.name), hash), &orderState{}
+			q.tx.Load(stateKeys[i], states[i])
 			rank = max(rank, states[i].rank)
 		}
 	}
 	for i, o := range states {
 		if o != nil {
 			o.count, o.rank = o.count+1, rank
-			q.tx.save(keys[i], o)
+			q.tx.Save(stateKeys[i], o)
 		}
 	}
 	return rank
@@ -69,10 +68,11 @@ func (q *queueTx) leave(r *Record) {
 		if hash == 0 {
 			continue
 		}
-		k, o := key(named(keyOrder, q.name), hash), orderState{}
-		if q.tx.load(k, &o); o.count > 1 {
+		k, o := keys.Make(keys.Named(keys.Order, q.name), hash), orderState{}
+		q.tx.Load(k, &o)
+		if o.count > 1 {
 			o.count--
-			q.tx.save(k, &o)
+			q.tx.Save(k, &o)
 		} else {
 			q.tx.kv.Delete(k, 0)
 		}
@@ -97,7 +97,7 @@ func (q *queueTx) add(r *Record) Position {
 	k := q.recordKey(at)
 	q.tx.kv.Insert(k, q.tx.store.coder.Encode(r))
 	if !r.deadline.IsZero() {
-		q.tx.arm(r.deadline, k)
+		q.tx.SetTimer(r.deadline, k)
 	}
 	if r.Header.Size() > 2048 {
 		r = nil
@@ -108,12 +108,12 @@ func (q *queueTx) add(r *Record) Position {
 
 func (q *queueTx) get(at Position) (*Record, bool) {
 	r := &Record{}
-	return r, q.tx.load(q.recordKey(at), r)
+	return r, q.tx.Load(q.recordKey(at), r)
 }
 
 // rewrite stores a record whose lease or backoff has changed.
 func (q *queueTx) rewrite(at Position, r *Record) {
-	q.tx.save(q.recordKey(at), r)
+	q.tx.Save(q.recordKey(at), r)
 	kind := leased
 	switch {
 	case r.Holder != Nobody:
@@ -129,7 +129,7 @@ func (q *queueTx) rewrite(at Position, r *Record) {
 func (q *queueTx) unlink(at Position, r *Record) {
 	k := q.recordKey(at)
 	q.tx.kv.Delete(k, 0)
-	q.tx.disarm(r.deadline, k)
+	q.tx.CancelTimer(r.deadline, k)
 	q.leave(r)
 	q.state.Count[at.rank()]--
 	q.note(change{kind: removed, at: at})
@@ -144,30 +144,31 @@ func (q *queueTx) remove(at Position, r *Record, last Event) {
 
 func (q *queueTx) record(r *Record, e Event) {
 	e.Queue = q.name
-	q.tx.record(r, e)
+	q.tx.AddEvent(r, e)
 }
 
 // discard deletes what belongs to a record that is in no queue.
 func (tx *Tx) discard(r *Record) {
 	tx.discardAnswer(r)
 	for step := range r.steps {
-		tx.kv.Delete(key(keyStep, r.Serial, step), 0)
+		tx.kv.Delete(keys.Make(keys.Step, r.Serial, step), 0)
 	}
-	if r.shared {
-		k, n := key(keyShares, r.body), shares(0)
-		if tx.load(k, &n); n > 1 {
+	if r.bodyIsShared {
+		k, n := keys.Make(keys.Shares, r.body), shares(0)
+		tx.Load(k, &n)
+		if n > 1 {
 			n--
-			tx.save(k, &n)
+			tx.Save(k, &n)
 			return
 		}
 		tx.kv.Delete(k, 0)
 	}
-	tx.kv.Delete(key(keyBody, r.body), r.Size)
+	tx.kv.Delete(keys.Make(keys.Body, r.body), r.Size)
 }
 
 type shares uint64
 
-func (n *shares) Code(c *codec.Coder) { codec.Uint(c, n) }
+func (n *shares) Code(c *codec.Coder) { codec.Uint(c, 1, n) }
 
 func latest(a, b time.Time) time.Time {
 	if b.After(a) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"wsrgate/store/codec"
-	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 	"wsrgate/store/message"
 	"wsrgate/store/selector"
 )
@@ -65,21 +65,21 @@ type Record struct {
 	// DeadFrom is the queue that a dead message came from.
 	DeadFrom string
 
-	token    uint64
-	epoch    uint64 // of a Worker's lease
-	deadline time.Time
-	body     uint64 // serial
-	shared   bool   // other records have the same body
-	events   uint64
-	steps    uint64
+	token        uint64
+	epoch        uint64 // of a Worker's lease
+	deadline     time.Time
+	body         uint64 // serial
+	bodyIsShared bool   // other records have the same body
+	events       uint64
+	steps        uint64
 	// answerSize is that of the service's answer that a dead message keeps: zero for none. Size includes it.
 	answerSize int
 }
 
 // Code implements codec.Record.
 func (r *Record) Code(c *codec.Coder) {
-	codec.Uint(c, &r.Serial)
-	r.Header.Code(c)
+	codec.Uint(c, 1, &r.Serial)
+	codec.Nested(c, 2, &r.Header, (*message.Header).Code)
 	r.codeRest(c)
 }
 
@@ -91,9 +91,10 @@ type sifted struct {
 }
 
 func (s *sifted) Code(c *codec.Coder) {
-	codec.Uint(c, &s.Serial)
-	s.Header.Code(c)
-	if s.matches = s.selector.Match(&s.Header); s.matches {
+	codec.Uint(c, 1, &s.Serial)
+	codec.Nested(c, 2, &s.Header, (*message.Header).Code)
+	s.matches = s.selector.Match(&s.Header)
+	if s.matches {
 		s.codeRest(c)
 	} else {
 		c.Skip()
@@ -101,32 +102,32 @@ func (s *sifted) Code(c *codec.Coder) {
 }
 
 func (r *Record) codeRest(c *codec.Coder) {
-	codec.String(c, &r.User)
-	codec.String(c, &r.Trace)
-	codec.Uint(c, &r.Group)
-	codec.String(c, &r.Service)
-	r.Caller.code(c)
-	c.Bool(&r.IsReply)
-	c.Time(&r.Arrived)
-	codec.Int(c, &r.Size)
-	codec.Int(c, &r.Deliveries)
-	codec.Int(c, &r.Spent)
-	codec.Uint(c, &r.Holder)
-	c.Time(&r.NotBefore)
-	c.Time(&r.FailedAt)
-	codec.String(c, &r.LastError)
-	codec.String(c, &r.DeadFrom)
-	codec.Uint(c, &r.token)
-	codec.Uint(c, &r.epoch)
-	c.Time(&r.deadline)
-	codec.Uint(c, &r.body)
-	c.Bool(&r.shared)
-	codec.Uint(c, &r.events)
-	codec.Uint(c, &r.steps)
-	codec.Int(c, &r.Unclear)
-	c.Time(&r.UnclearSince)
-	codec.List(c, &r.OpenCalls, func(name *string, c *codec.Coder) { codec.String(c, name) })
-	codec.Int(c, &r.answerSize)
+	codec.String(c, 3, &r.User)
+	codec.String(c, 4, &r.Trace)
+	codec.Uint(c, 5, &r.Group)
+	codec.String(c, 6, &r.Service)
+	codec.Nested(c, 7, &r.Caller, (*Caller).Code)
+	codec.Bool(c, 8, &r.IsReply)
+	codec.Time(c, 9, &r.Arrived)
+	codec.Int(c, 10, &r.Size)
+	codec.Int(c, 11, &r.Deliveries)
+	codec.Int(c, 12, &r.Spent)
+	codec.Uint(c, 13, &r.Holder)
+	codec.Time(c, 14, &r.NotBefore)
+	codec.Time(c, 15, &r.FailedAt)
+	codec.String(c, 16, &r.LastError)
+	codec.String(c, 17, &r.DeadFrom)
+	codec.Uint(c, 18, &r.token)
+	codec.Uint(c, 19, &r.epoch)
+	codec.Time(c, 20, &r.deadline)
+	codec.Uint(c, 21, &r.body)
+	codec.Bool(c, 22, &r.bodyIsShared)
+	codec.Uint(c, 23, &r.events)
+	codec.Uint(c, 24, &r.steps)
+	codec.Int(c, 25, &r.Unclear)
+	codec.Time(c, 26, &r.UnclearSince)
+	codec.Strings(c, 27, &r.OpenCalls)
+	codec.Int(c, 28, &r.answerSize)
 }
 
 // orderKeys are the three things that keep a message behind earlier ones: its
@@ -134,18 +135,18 @@ func (r *Record) codeRest(c *codec.Coder) {
 // hashes, and a collision only orders more than it needs to.
 type orderKeys [3]uint64
 
-func (r *Record) orderKeys() (keys orderKeys) {
+func (r *Record) orderKeys() (hashes orderKeys) {
 	if r.DeadFrom != "" {
-		return keys // a dead message has given up its place
+		return hashes // a dead message has given up its place
 	}
-	keys[0] = r.Group
+	hashes[0] = r.Group
 	if r.OrderKey != "" {
-		keys[1] = xxhash.Sum64String(r.OrderKey)<<2 | 1
+		hashes[1] = xxhash.Sum64String(r.OrderKey)<<2 | 1
 	}
 	if group := r.Properties.Get(message.PropGroupID).String(); group != "" {
-		keys[2] = xxhash.Sum64String(group)<<2 | 2
+		hashes[2] = xxhash.Sum64String(group)<<2 | 2
 	}
-	return keys
+	return hashes
 }
 
 // IsOrdered reports whether the message has an ordered group, an order key or a JMSXGroupID.
@@ -163,7 +164,7 @@ var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // busyUntil returns when the record can next be handed out.
 func (s *Store) busyUntil(r *Record) time.Time {
-	if r.Holder == Worker && r.epoch != s.epoch && !s.engine.Shared() {
+	if r.Holder == Worker && s.HasEnded(r.epoch) {
 		return time.Time{}
 	}
 	return r.NotBefore
@@ -186,7 +187,7 @@ func (s *Store) serialOf(id string) (uint64, bool) {
 	if !ours || err != nil || len(b) != 8 {
 		return 0, false
 	}
-	return lastNumber(b), true
+	return keys.LastNumber(b), true
 }
 
 // A Receipt proves a lease.
@@ -197,7 +198,7 @@ type Receipt struct {
 }
 
 func (r Receipt) String() string {
-	return hex.EncodeToString([]byte(key("", uint64(r.Position), r.token)))
+	return hex.EncodeToString([]byte(keys.Make("", uint64(r.Position), r.token)))
 }
 
 // ParseReceipt reads what Receipt.String wrote. Anything else is stale.
@@ -206,7 +207,7 @@ func ParseReceipt(queue, text string) (Receipt, error) {
 	if err != nil || len(b) != 16 {
 		return Receipt{}, fmt.Errorf("the receipt %.60q %w", text, ErrStale)
 	}
-	return Receipt{Queue: queue, Position: Position(lastNumber(b[:8])), token: lastNumber(b)}, nil
+	return Receipt{Queue: queue, Position: Position(keys.LastNumber(b[:8])), token: keys.LastNumber(b)}, nil
 }
 
 // A Delivery is a message in a queue. Its Receipt proves a lease only if it came from a take.
@@ -220,28 +221,4 @@ type Delivery struct {
 // Message returns the delivery's header and body.
 func (d *Delivery) Message() *message.Message {
 	return &message.Message{Header: d.Header, Body: *d.Body}
-}
-
-// scan decodes each value of a span into one record, which it reuses.
-func scan[T any, R interface {
-	*T
-	codec.Record
-}](snap engine.Snapshot, span engine.Span, visit func(key []byte, r R) bool) error {
-	return scanInto(snap, span, R(new(T)), visit)
-}
-
-func scanInto[R codec.Record](snap engine.Snapshot, span engine.Span, r R, visit func(key []byte, r R) bool) error {
-	var coder codec.Coder
-	var damage error
-	err := snap.Scan(span, func(key, value []byte) bool {
-		if err := coder.Decode(value, r); err != nil {
-			damage = fmt.Errorf("key %q: %w", key, err)
-			return false
-		}
-		return visit(key, r)
-	})
-	if damage != nil {
-		return damage
-	}
-	return err
 }

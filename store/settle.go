@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"time"
+
+	"wsrgate/store/internal/keys"
 )
 
 // A Lease is a message whose receipt has been found good in this transaction.
@@ -28,14 +30,14 @@ func (tx *Tx) Lease(receipt Receipt) (*Lease, error) {
 	return &Lease{Record: r, queue: q, at: receipt.Position}, nil
 }
 
+// Delivery returns the message with its receipt.
+func (l *Lease) Delivery() *Delivery { return l.queue.delivery(l.at, l.Record) }
+
 // Remove ends the message. The event is the last of its history.
 func (l *Lease) Remove(last Event) { l.queue.remove(l.at, l.Record, last) }
 
 // Extend has the lease end after so long from now.
 func (l *Lease) Extend(length time.Duration) { l.queue.lease(l.at, l.Record, length) }
-
-// Waiting is the event of a message that was put back through no failure, of its own or of its service.
-const Waiting EventKind = "waiting"
 
 // A Rollback says why, and for how long, a message goes back to its queue.
 type Rollback struct {
@@ -65,10 +67,10 @@ func (l *Lease) Release(r Rollback) (dead bool) {
 	}
 	if r.Kind == Failed || r.Kind == Waiting {
 		// An outage of any length is one line of history.
-		if r.Free && !r.Unclear && l.LastError == clip(r.Detail) {
+		if r.Free && !r.Unclear && l.LastError == Clip(r.Detail) {
 			r.Kind = ""
 		}
-		l.LastError = clip(r.Detail)
+		l.LastError = Clip(r.Detail)
 	}
 	if r.Kind != "" {
 		l.queue.record(l.Record, r.Event)
@@ -87,7 +89,7 @@ func (l *Lease) HoldsOthersUp() bool {
 	}
 	for _, hash := range l.orderKeys() {
 		var o orderState
-		if hash != 0 && l.queue.tx.load(key(named(keyOrder, l.queue.name), hash), &o) && o.count > 1 {
+		if hash != 0 && l.queue.tx.Load(keys.Make(keys.Named(keys.Order, l.queue.name), hash), &o) && o.count > 1 {
 			return true
 		}
 	}

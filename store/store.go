@@ -1,5 +1,5 @@
-// Package store keeps queues, topics, leases, dead letters, protocol state and
-// history. All of its rules are written once, above the engine's transactions.
+// Package store keeps queues, topics, leases, dead letters and history. It knows
+// no protocol: the package reliable keeps groups and sequences on its transactions. All of its rules are written once, above the engine's transactions.
 //
 // A call that returns without error has made its effect, and all that it read,
 // durable. A call that is refused has stored nothing. What is in memory is only
@@ -7,25 +7,21 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"wsrgate/store/codec"
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 )
-
-// Format is the version of the stored keys and records. A store with a higher one is refused.
-const Format = 1
 
 // Reasons for a refusal.
 var (
@@ -43,15 +39,20 @@ type Options struct {
 	Layout Layout
 	Log    *zap.Logger
 	Now    func() time.Time // time.Now by default
+	// OnTimer is called when a timer fires for a key that is not the store's own.
+	OnTimer func(tx *Tx, key string)
 }
 
 // A Store is safe for concurrent use.
 type Store struct {
-	engine *engine.Engine
-	log    *zap.Logger
-	now    func() time.Time
-	id     string // sets this store's message ids apart from any other's
-	epoch  uint64 // counts the times that the store has been opened
+	engine   *engine.Engine
+	sharing  sharing
+	onTimer  func(*Tx, string)
+	log      *zap.Logger
+	now      func() time.Time
+	id       string // sets this store's message ids apart from any other's
+	epoch    uint64 // counts the times that the store has been opened
+	restores uint64
 
 	coder codec.Coder // for transactions, which never overlap
 
@@ -64,12 +65,19 @@ type Store struct {
 
 // Open starts a store on a backend, which it owns from now on, even if it fails.
 func Open(backend engine.Backend, o Options) (*Store, error) {
-	s := &Store{engine: engine.New(backend), log: cmp.Or(o.Log, zap.NewNop()), now: o.Now}
+	log := cmp.Or(o.Log, zap.NewNop())
+	if err := migrate(backend, log); err != nil {
+		return nil, errors.Join(err, backend.Close())
+	}
+	s := &Store{engine: engine.New(backend), sharing: sharingOf(backend), onTimer: o.OnTimer, log: log, now: o.Now}
 	if s.now == nil {
 		s.now = time.Now
 	}
-	s.layout.Store(&layout{shared: backend.Shared()})
-	backend.Listen(s.hear)
+	if s.onTimer == nil {
+		s.onTimer = func(tx *Tx, key string) { tx.SetTimer(tx.now.Add(time.Hour), key) } // it is kept for whoever knows the key
+	}
+	s.layout.Store(&layout{})
+	backend.Listen(s.onAnnounce)
 	err := s.Update(s.begin)
 	if err == nil {
 		err = s.Configure(o.Layout)
@@ -80,24 +88,21 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.background.Go(func() { s.sweepLoop(ctx) })
-	s.background.Go(func() { s.forgetLoop(ctx) })
 	return s, nil
 }
 
 func (s *Store) begin(tx *Tx) error {
-	if stored := tx.kv.Get(keyFormat); stored == nil {
-		tx.kv.Set(keyFormat, []byte(strconv.Itoa(Format)))
-	} else if bytes.HasPrefix(stored, []byte(unfinishedRestore)) {
-		return errors.New("the store is an unfinished restore: run wsrgate restore again")
-	} else if format, err := strconv.Atoi(string(stored)); err != nil || format > Format {
-		return fmt.Errorf("the store has format %.20s, and this release reads up to format %d: run a newer wsrgate", stored, Format)
-	}
 	m := tx.changeMeta()
 	if m.ID == "" {
 		m.ID = fmt.Sprintf("%012x", rand.Uint64()>>16)
 	}
 	m.Epoch++
-	s.id, s.epoch = m.ID, m.Epoch
+	var r Restore
+	if tx.Load(keys.Restored, &r) {
+		m.skipPast(r)
+		tx.Delete(keys.Restored)
+	}
+	s.id, s.epoch, s.restores = m.ID, m.Epoch, m.Restores
 	return nil
 }
 
@@ -111,43 +116,20 @@ func (s *Store) Close() error {
 // ID returns the name that the store was given when it was created.
 func (s *Store) ID() string { return s.id }
 
+// Epoch counts the times that the store has been opened, by any process.
+func (s *Store) Epoch() uint64 { return s.epoch }
+
+// HasEnded reports whether the process that opened the store at an epoch is known to have ended, and its work with it.
+func (s *Store) HasEnded(epoch uint64) bool { return s.sharing.hasEnded(epoch, s.epoch) }
+
+// Restores counts the times that the store has been restored from a backup.
+func (s *Store) Restores() uint64 { return s.restores }
+
+// Now returns the time by the store's clock.
+func (s *Store) Now() time.Time { return s.now() }
+
+// View calls read with a snapshot of all that has been committed. It is for the packages under store.
+func (s *Store) View(read func(engine.Snapshot) error) error { return s.engine.View(read) }
+
 // Health returns why the store takes no new messages just now, or nil.
 func (s *Store) Health() error { return s.engine.Health() }
-
-// meta is the store's own record.
-type meta struct {
-	ID     string
-	Epoch  uint64
-	Serial uint64 // the last one minted
-	// Horizon is the latest expiry that has been forgotten. Receiving never
-	// takes the time to be earlier, or a clock set back would let duplicates in.
-	Horizon time.Time
-}
-
-func (m *meta) Code(c *codec.Coder) {
-	codec.String(c, &m.ID)
-	codec.Uint(c, &m.Epoch)
-	codec.Uint(c, &m.Serial)
-	c.Time(&m.Horizon)
-}
-
-// read decodes a key of a snapshot, and reports whether it is there.
-func read(snap engine.Snapshot, key string, r codec.Record) (bool, error) {
-	data, err := snap.Get(key)
-	if data == nil || err != nil {
-		return false, err
-	}
-	return true, decode(key, data, r)
-}
-
-func decode(key string, data []byte, r codec.Record) error {
-	return damaged(key, codec.Decode(data, r))
-}
-
-// damaged adds the key to an error from decoding its value.
-func damaged(key string, err error) error {
-	if err != nil {
-		return fmt.Errorf("key %q: %w", key, err)
-	}
-	return nil
-}

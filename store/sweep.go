@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/keys"
 )
 
 const (
@@ -45,12 +46,8 @@ func (s *Store) trimInterval() time.Duration {
 	return min(time.Hour, max(time.Minute, cmp.Or(s.layout.Load().history, time.Hour)))
 }
 
-// Sweep does now what the store does by itself as time passes: it
-// expires messages, closes and forgets groups, and drops old notes.
-func (s *Store) Sweep(ctx context.Context) error {
-	_, _, err := s.forgetSingletons(ctx)
-	return cmp.Or(err, s.sweep(ctx, time.Time{}))
-}
+// Sweep does now what the store does by itself as time passes: it fires the timers that are due.
+func (s *Store) Sweep(ctx context.Context) error { return s.sweep(ctx, time.Time{}) }
 
 func (s *Store) sweep(ctx context.Context, from time.Time) error {
 	span := engine.Span{From: timerKey(from, ""), To: timerKey(s.now(), "")}
@@ -68,7 +65,7 @@ func (s *Store) sweep(ctx context.Context, from time.Time) error {
 		err = s.Update(func(tx *Tx) error {
 			for _, timer := range due {
 				tx.kv.Delete(timer, 0)
-				tx.fire(timer[len(keyTimer)+8:])
+				tx.fire(timer[len(keys.Timer)+8:])
 			}
 			return nil
 		})
@@ -83,23 +80,27 @@ func (s *Store) sweep(ctx context.Context, from time.Time) error {
 // fire looks at a key whose timer is due. A timer is only a reminder: the key's own state decides.
 func (tx *Tx) fire(target string) {
 	switch target[:1] {
-	case keyGroup:
-		tx.reviewGroup(target)
-	case keyNote:
+	case keys.Note:
 		tx.reviewNote(target)
-	case keyRecord:
+	case keys.Record:
 		q, err := tx.queue(target[1 : len(target)-9])
 		if err != nil {
 			return
 		}
-		at := Position(lastNumber(target))
+		at := Position(keys.LastNumber(target))
 		// Whoever holds a lease decides; the message is looked at again when that ends.
 		switch r, found := q.get(at); {
 		case !found || r.Holder == Peer:
 		case r.Holder != Nobody && tx.store.busyUntil(r).After(tx.now):
-			tx.arm(r.NotBefore, target)
+			tx.SetTimer(r.NotBefore, target)
 		default:
 			q.killIfDone(at, r)
 		}
+	default:
+		tx.store.onTimer(tx, target)
 	}
+}
+
+func timerKey(at time.Time, target string) string {
+	return keys.Make(keys.Timer, uint64(max(at.UnixMilli(), 0))) + target
 }

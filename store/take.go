@@ -46,7 +46,7 @@ func (c *Cursor) Take(ctx context.Context, o TakeOptions) (taken []*Delivery, er
 func (c *Cursor) Await(ctx context.Context, quota Quota, deadline time.Time, interrupt <-chan struct{}) (bool, error) {
 	quota.Max = 1
 	return c.await(ctx, cmp.Or(deadline, never), interrupt, func() (bool, time.Time, error) {
-		if err := c.store.follow(c.queue); err != nil {
+		if err := c.store.sharing.follow(c.queue); err != nil {
 			return false, time.Time{}, err
 		}
 		p, err := c.plan(ctx, quota, false)
@@ -104,7 +104,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
 }
 
 func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery, wake time.Time, err error) {
-	if err := c.store.follow(c.queue); err != nil {
+	if err := c.store.sharing.follow(c.queue); err != nil {
 		return nil, wake, err
 	}
 	for {
@@ -121,8 +121,9 @@ func (c *Cursor) takeNow(ctx context.Context, o TakeOptions) (taken []*Delivery,
 			if q.Transfer {
 				return forPeerOnly(q.name)
 			}
-			stopped := o.Service != "" && q.shared && tx.Note(NoteStopped, o.Service) != nil
-			if taken, blocked = nil, stopped || q.blocked(); !blocked {
+			stopped := o.Service != "" && tx.Note(NoteStopped, o.Service) != nil
+			taken, blocked = nil, stopped || q.blocked()
+			if !blocked {
 				taken = q.claim(&p, o)
 			}
 			return nil
@@ -199,10 +200,11 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 }
 
 func (q *queueTx) lease(at Position, r *Record, length time.Duration) {
-	if r.NotBefore = q.tx.now.Add(length); r.Holder == Peer {
+	r.NotBefore = q.tx.now.Add(length)
+	if r.Holder == Peer {
 		r.NotBefore = never
 	} else if q.exhausted(r) {
-		q.tx.arm(r.NotBefore, q.recordKey(at)) // it must die even if nobody comes to take it
+		q.tx.SetTimer(r.NotBefore, q.recordKey(at)) // it must die even if nobody comes to take it
 	}
 	q.rewrite(at, r)
 }

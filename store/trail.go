@@ -10,6 +10,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 )
 
 // A Trail is one message's history in one gateway, oldest event first.
@@ -62,7 +64,8 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) ([]Trail, error) {
 	var all []Trail
 	for {
 		page, next, err := s.HistoryPage(ctx, q)
-		if all, q.Limit, q.Before = append(all, page...), q.Limit-len(page), next; err != nil || next == 0 || q.Limit <= 0 {
+		all, q.Limit, q.Before = append(all, page...), q.Limit-len(page), next
+		if err != nil || next == 0 || q.Limit <= 0 {
 			return all, err
 		}
 	}
@@ -84,7 +87,8 @@ func (s *Store) HistoryPage(ctx context.Context, q HistoryQuery) (trails []Trail
 				if q.matches(t) {
 					trails = append(trails, Trail{t.Serial, t.ID, t.CorrelationID, t.User, slices.Clone(t.Events)})
 				}
-				if effort++; len(trails) >= q.Limit || effort >= pageEffort {
+				effort++
+				if len(trails) >= q.Limit || effort >= pageEffort {
 					next = t.Serial
 				}
 				return next == 0 && ctx.Err() == nil
@@ -134,17 +138,17 @@ func tagged(snap engine.Snapshot, tag string, from, to uint64, limit int) (seria
 	hash := xxhash.Sum64String(tag)
 	for end := hourOf(to) + 1; len(serials) < limit && err == nil; {
 		found := false
-		earlier := engine.Span{From: key(keyEventTag, hourOf(from)), To: key(keyEventTag, end), Reverse: true}
+		earlier := engine.Span{From: keys.Make(keys.EventTag, hourOf(from)), To: keys.Make(keys.EventTag, end), Reverse: true}
 		err = snap.Scan(earlier, func(k, _ []byte) bool {
-			end, found = hourOf(lastNumber(k)), true
+			end, found = hourOf(keys.LastNumber(k)), true
 			return false
 		})
 		if !found || err != nil {
 			break
 		}
-		hits := engine.Span{From: key(keyEventTag, end, hash, from), To: key(keyEventTag, end, hash, to), Reverse: true}
+		hits := engine.Span{From: keys.Make(keys.EventTag, end, hash, from), To: keys.Make(keys.EventTag, end, hash, to), Reverse: true}
 		err = snap.Scan(hits, func(k, _ []byte) bool {
-			serials = append(serials, lastNumber(k))
+			serials = append(serials, keys.LastNumber(k))
 			return len(serials) < limit
 		})
 	}
@@ -154,16 +158,18 @@ func tagged(snap engine.Snapshot, tag string, from, to uint64, limit int) (seria
 // scanTrails visits whole trails, newest first, in a Trail that it reuses.
 func (s *Store) scanTrails(snap engine.Snapshot, from, to uint64, visit func(*Trail) bool) error {
 	var t Trail
-	span := engine.Span{From: key(keyEvent, from), To: key(keyEvent, to), Reverse: true}
-	return scan(snap, span, func(k []byte, e *Event) bool {
-		if serial := lastNumber(k[:len(k)-8]); serial != t.Serial {
+	span := engine.Span{From: keys.Make(keys.Event, from), To: keys.Make(keys.Event, to), Reverse: true}
+	return codec.Scan(snap, span, &Event{}, func(k []byte, e *Event) bool {
+		if serial := keys.LastNumber(k[:len(k)-8]); serial != t.Serial {
 			t.Serial, t.Events = serial, t.Events[:0]
 		}
-		if t.Events = append(t.Events, *e); lastNumber(k) != 0 {
+		t.Events = append(t.Events, *e)
+		if keys.LastNumber(k) != 0 {
 			return true
 		}
 		slices.Reverse(t.Events)
-		if t.ID, t.CorrelationID, t.User = e.id, e.correlationID, e.user; t.ID == "" {
+		t.ID, t.CorrelationID, t.User = e.id, e.correlationID, e.user
+		if t.ID == "" {
 			t.ID = s.messageID(t.Serial)
 		}
 		return visit(&t)

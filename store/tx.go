@@ -1,12 +1,15 @@
 package store
 
 import (
+	"bytes"
 	"fmt"
-	"strings"
 	"time"
 
-	"wsrgate/store/codec"
+	"go.uber.org/zap"
+
 	"wsrgate/store/engine"
+	"wsrgate/store/internal/codec"
+	"wsrgate/store/internal/keys"
 )
 
 // A Tx is one atomic change to the store.
@@ -31,7 +34,7 @@ func (s *Store) Update(f func(tx *Tx) error) error {
 			return err
 		}
 		if tx.metaChanged {
-			tx.save(keyMeta, &tx.meta)
+			tx.Save(keys.Meta, &tx.meta)
 		}
 		for _, q := range tx.queues {
 			q.flush()
@@ -46,25 +49,53 @@ func (tx *Tx) Now() time.Time { return tx.now }
 // AfterCommit has f called once the transaction is durable. It must be quick.
 func (tx *Tx) AfterCommit(f func()) { tx.kv.After(f) }
 
-// load decodes a key, and reports whether it is there. Damage voids the transaction.
-func (tx *Tx) load(key string, r codec.Record) bool {
+// Fail voids the transaction, unless err is nil. Update then returns the first such error.
+func (tx *Tx) Fail(err error) { tx.kv.Fail(err) }
+
+// Load, Save, Delete and the timers are for the packages under store, which keep records of their own.
+
+// Load decodes a key, and reports whether it is there. Damage voids the transaction.
+func (tx *Tx) Load(key string, r codec.Record) bool {
 	data := tx.kv.Get(key)
 	if data != nil {
-		tx.kv.Fail(damaged(key, tx.store.coder.Decode(data, r)))
+		tx.kv.Fail(codec.AtKey(key, tx.store.coder.Decode(data, r)))
 	}
 	return data != nil
 }
 
-func (tx *Tx) save(key string, r codec.Record) {
+// Save stores a record under a key.
+func (tx *Tx) Save(key string, r codec.Record) {
 	tx.kv.Set(key, tx.store.coder.Encode(r))
-	if tx.layout.shared && strings.HasPrefix(key, keyNote+string(NoteAnswer)) {
-		tx.kv.Announce(key) // its caller may be waiting at another node
-	}
 }
+
+// SaveIfChanged is Save for a record that is often as it was. It reports whether it wrote.
+func (tx *Tx) SaveIfChanged(key string, r codec.Record) bool {
+	data := tx.store.coder.Encode(r)
+	changed := !bytes.Equal(data, tx.kv.Get(key))
+	if changed {
+		tx.kv.Set(key, data)
+	}
+	return changed
+}
+
+// Delete removes a key.
+func (tx *Tx) Delete(key string) { tx.kv.Delete(key, 0) }
+
+// Horizon returns the latest expiry whose duplicate record has been forgotten.
+func (tx *Tx) Horizon() time.Time { return tx.readMeta().Horizon }
+
+// RaiseHorizon moves the Horizon up to a time.
+func (tx *Tx) RaiseHorizon(to time.Time) {
+	m := tx.changeMeta()
+	m.Horizon = latest(m.Horizon, to)
+}
+
+// Log returns the store's logger. Use it inside AfterCommit, since a transaction may run more than once.
+func (tx *Tx) Log() *zap.Logger { return tx.store.log }
 
 func (tx *Tx) readMeta() *meta {
 	if !tx.metaRead {
-		tx.load(keyMeta, &tx.meta)
+		tx.Load(keys.Meta, &tx.meta)
 		tx.metaRead = true
 	}
 	return &tx.meta
@@ -95,18 +126,18 @@ func (tx *Tx) queue(name string) (*queueTx, error) {
 		}
 	}
 	q := &queueTx{tx: tx, queueShape: shape}
-	tx.load(shape.stateKey, &q.state)
+	tx.Load(shape.stateKey, &q.state)
 	tx.queues = append(tx.queues, q)
 	return q, nil
 }
 
 func unknownQueue(name string) error { return fmt.Errorf("the queue %.100q %w", name, ErrNotFound) }
 
-// arm has the sweeper look at a key once the time has passed.
-func (tx *Tx) arm(at time.Time, target string) { tx.kv.Set(timerKey(at, target), []byte{0}) }
+// SetTimer has the sweeper look at a key once the time has passed.
+func (tx *Tx) SetTimer(at time.Time, target string) { tx.kv.Set(timerKey(at, target), []byte{0}) }
 
-// disarm takes a timer back. The zero time is none.
-func (tx *Tx) disarm(at time.Time, target string) {
+// CancelTimer takes a timer back. The zero time is none.
+func (tx *Tx) CancelTimer(at time.Time, target string) {
 	if !at.IsZero() {
 		tx.kv.Delete(timerKey(at, target), 0)
 	}

@@ -3,7 +3,7 @@ package store
 import (
 	"time"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
 )
 
 // An UnprovenDeath is the last time that one of a service's messages went to the dead queue with no evidence against it,
@@ -16,8 +16,8 @@ type UnprovenDeath struct {
 
 // Code implements codec.Record.
 func (u *UnprovenDeath) Code(c *codec.Coder) {
-	c.Time(&u.At)
-	codec.Int(c, &u.Waited)
+	codec.Time(c, 1, &u.At)
+	codec.Int(c, 2, &u.Waited)
 }
 
 // UnprovenDeath returns a service's last one, which is zero if there is none.

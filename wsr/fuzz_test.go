@@ -71,7 +71,7 @@ func FuzzSignal(f *testing.F) {
 			f.Add(m.Header, m.Body)
 		}
 		m, _ := p.FaultMessage(wsr.Faultf(wsr.UnknownSequence, "gone"), "urn:s", soap.V11)
-		f.Add((&wsr.Standing{ID: "urn:s", Sequence: wsr.Sequence{Protocol: p}, Received: wsr.Ranges{{From: 1, To: 2}}}).Append(m.Header), m.Body)
+		f.Add((&wsr.SequenceAck{ID: "urn:s", Sequence: wsr.Sequence{Protocol: p}, Received: wsr.Ranges{{From: 1, To: 2}}}).Append(m.Header), m.Body)
 	}
 	f.Fuzz(func(t *testing.T, header, body []byte) {
 		env, err := soap.Parse(soap.Build(soap.V11, header, body))
@@ -80,9 +80,9 @@ func FuzzSignal(f *testing.F) {
 			return
 		}
 		for verb := range wsr.Terminate + 1 {
-			_, _, _ = (&wsr.Control{Verb: verb, Terms: wsr.Terms{Protocol: p}, Sequence: "urn:s"}).Hear(env)
+			_, _, _ = (&wsr.Control{Verb: verb, Terms: wsr.Terms{Protocol: p}, Sequence: "urn:s"}).ReadAnswer(env)
 		}
-		s, _ := wsr.ParseSignal(p, env, "")
+		s, _ := wsr.ParseRMMessage(p, env, "")
 		a := soap.Addressing{Namespace: soap.Addressing10, To: s.Sequence.AcksTo}
 		if _, err := soap.Parse(soap.Build(soap.V11, a.Append(nil), s.Created(s.ID, soap.Addressing10, s.Sequence.Offer))); err != nil {
 			t.Fatal(err)

@@ -84,26 +84,38 @@ func (g *Group) closesAt() (at time.Time, why string) {
 	return at, why
 }
 
-// Advance lets time pass. It returns what Close does, if that was due.
-func (g *Group) Advance(now time.Time) (abandoned Ranges) {
-	if at, why := g.closesAt(); why != "" && now.After(at) {
-		if g.Protocol.IsRM() {
-			g.Remember = now
-		}
-		return g.Close(why)
-	}
-	return nil
+// Leftovers say what to do with the messages that a group held when it closed.
+type Leftovers struct {
+	// ToDeadLetter were never acknowledged, and their turn will now never come. WS-Reliability forbids delivering them out of order.
+	ToDeadLetter Ranges
+	// ToDeliver have been acknowledged, as WS-RM does on receipt, so they are delivered past the gap.
+	ToDeliver Ranges
 }
 
-// Close ends delivery. It returns the held messages, whose turn will now never come.
-// Those of a sequence count as delivered, and the caller must deliver them.
-func (g *Group) Close(why string) (abandoned Ranges) {
-	if g.Protocol.IsRM() {
-		return g.closeSequence(why)
+func (l *Leftovers) add(more Leftovers) {
+	l.ToDeadLetter, l.ToDeliver = append(l.ToDeadLetter, more.ToDeadLetter...), append(l.ToDeliver, more.ToDeliver...)
+}
+
+// Advance lets time pass, which may close the group.
+func (g *Group) Advance(now time.Time) Leftovers {
+	at, why := g.closesAt()
+	if why == "" || !now.After(at) {
+		return Leftovers{}
 	}
-	abandoned, g.Held, g.HeldExpiry = g.Held, nil, nil
+	if g.Protocol.IsRM() {
+		g.Remember = now
+	}
+	return g.Close(why)
+}
+
+// Close ends delivery.
+func (g *Group) Close(why string) (left Leftovers) {
+	if g.Protocol.IsRM() {
+		return Leftovers{ToDeliver: g.closeSequence(why)}
+	}
+	left.ToDeadLetter, g.Held, g.HeldExpiry = g.Held, nil, nil
 	g.Closed = cmp.Or(g.Closed, why)
-	return abandoned
+	return left
 }
 
 // Deadline returns the time after which Advance has work to do or, failing that, the group is Removable.

@@ -98,6 +98,17 @@ type Request struct {
 // put ExpiryTime after groupExpiryTime, and then the earlier one counts.
 func (r *Request) expires() time.Time { return earlier(r.Expiry, r.Timer.Expiry) }
 
+// AnswerKeptUntil returns how long the response to the message must be kept for a duplicate that asks again.
+func (r *Request) AnswerKeptUntil(now time.Time) time.Time {
+	if r.Expiry.IsZero() { // a WS-RM message never expires
+		return now.Add(Memory + Margin)
+	}
+	return earlier(r.Expiry, now.Add(maxAnswerMemory)).Add(Margin)
+}
+
+// maxAnswerMemory bounds how long a response is kept, whatever its request's ExpiryTime.
+const maxAnswerMemory = 14 * 24 * time.Hour
+
 // A Reply is an Ack or, with a Fault, the refusal of a range of one group's messages.
 type Reply struct {
 	Group    string

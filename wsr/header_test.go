@@ -101,7 +101,8 @@ func TestRepliesReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Reply {
 			r := Reply{Group: anyGroup.Draw(t, "group"), Numbered: rapid.Bool().Draw(t, "numbered")}
-			if r.Fault = rapid.SampledFrom([]FaultCode{"", GroupAborted, MessageProcessingFailure}).Draw(t, "fault"); r.Numbered {
+			r.Fault = rapid.SampledFrom([]FaultCode{"", GroupAborted, MessageProcessingFailure}).Draw(t, "fault")
+			if r.Numbered {
 				r.Range = anyRange.Draw(t, "range")
 			}
 			return r

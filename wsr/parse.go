@@ -81,7 +81,8 @@ func (r *Request) readID(id *soap.Element) (fault *Fault) {
 	if seq == nil {
 		return nil
 	}
-	if r.Number, r.Numbered = ParseNumber(seq.Attr("number")); !r.Numbered {
+	r.Number, r.Numbered = ParseNumber(seq.Attr("number"))
+	if !r.Numbered {
 		r.Number = 0
 		return Faultf(InvalidMessageID, "number %.40q is not a whole number from 0 to 2^64-1", seq.Attr("number"))
 	}
@@ -186,12 +187,14 @@ func ParsePollRequest(block *soap.Element) (p PollRequest, fault *Fault) {
 		if !seen {
 			i, index[ref.Group], p.Refs = len(p.Refs), len(p.Refs), append(p.Refs, ref)
 		}
-		if count++; c.FirstChild() == nil {
+		count++
+		if c.FirstChild() == nil {
 			p.Refs[i].Ranges.Add(everyNumber)
 		}
 		for e := range c.Children() {
 			r, ok := readRange(e, "from", "to")
-			if count++; !ok || !e.Is(Namespace, "SequenceNumRange") {
+			count++
+			if !ok || !e.Is(Namespace, "SequenceNumRange") {
 				return PollRequest{Refs: []Ref{ref}}, Faultf(InvalidMessageID, "the range from=%.30q to=%.30q is not valid", e.Attr("from"), e.Attr("to"))
 			}
 			if count <= MaxPollRefs {

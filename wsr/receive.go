@@ -37,8 +37,10 @@ type Verdict struct {
 	Reply Reply
 	// Released are held messages to deliver, in order, after this one.
 	Released Ranges
-	// Abandoned are held messages whose turn will never come: see Group.Close.
-	Abandoned Ranges
+	// Leftovers are set if the group has closed with messages held.
+	Leftovers
+	// SequenceAck is the acknowledgement that is now due, if the message is of a WS-RM sequence that is known.
+	SequenceAck *SequenceAck
 	// Forget means that there was no group before, and that nothing need be stored.
 	Forget bool
 }
@@ -48,7 +50,15 @@ func (v *Verdict) Acknowledged() bool { return v.Action == Deliver || v.Action =
 
 // Receive applies an arrival to the group.
 func (g *Group) Receive(a Arrival, now time.Time) Verdict {
-	v := Verdict{Abandoned: g.Advance(now)}
+	v := g.receive(a, now)
+	if a.Protocol.IsRM() && (v.Fault == nil || v.Fault.Code != UnknownSequence) {
+		v.SequenceAck = new(g.SequenceAck())
+	}
+	return v
+}
+
+func (g *Group) receive(a Arrival, now time.Time) Verdict {
+	v := Verdict{Leftovers: g.Advance(now)}
 	if fault := g.checkIdentity(&a); fault != nil {
 		// The copy is not of this group at all, so it must not disturb it.
 		v.Fault, v.Reply, v.Forget = fault, a.Reply(fault.Code), g.Active.IsZero()
@@ -157,7 +167,8 @@ func (g *Group) checkRoom(a *Arrival) *Fault {
 }
 
 func (g *Group) refuse(a *Arrival, v *Verdict) {
-	if v.Reply = a.Reply(v.Fault.Code); g.Protocol.IsRM() {
+	v.Reply = a.Reply(v.Fault.Code)
+	if g.Protocol.IsRM() {
 		return // a sequence keeps no faults, and none breaks it
 	}
 	if g.Destination == "" {
@@ -169,7 +180,7 @@ func (g *Group) refuse(a *Arrival, v *Verdict) {
 	ordered := g.Flags.Has(MessageOrder) || g.Destination == "" && a.Flags.Has(MessageOrder)
 	outside := g.Skipped.Contains(a.Number) || g.Ended && a.Number > g.Highest
 	if ordered && !outside && v.Fault.Code.IsFinal() && v.Fault.Code != FeatureNotSupported {
-		v.Abandoned = append(v.Abandoned, g.Close(fmt.Sprintf("number %d drew %s", a.Number, v.Fault.Code))...)
+		v.add(g.Close(fmt.Sprintf("number %d drew %s", a.Number, v.Fault.Code)))
 	}
 }
 

@@ -35,8 +35,8 @@ func (p Protocol) Understands(h *soap.Element) bool {
 	return p.IsRM() && (h.Is(space, "Sequence") || h.Is(space, Ask.String()) || h.Is(space, "SequenceAcknowledgement") || h.Is(space, "SequenceFault"))
 }
 
-// A Signal is all that an envelope says to a WS-RM destination.
-type Signal struct {
+// An RMMessage is all that an envelope says to a WS-RM destination.
+type RMMessage struct {
 	Protocol Protocol
 	// Request is the Sequence header, or nil.
 	Request *Request
@@ -53,8 +53,8 @@ type Signal struct {
 	Lifetime time.Duration
 }
 
-// ParseSignal reads an envelope for which ProtocolOf gave p.
-func ParseSignal(p Protocol, env *soap.Envelope, action string) (s Signal, err error) {
+// ParseRMMessage reads an envelope for which ProtocolOf gave p.
+func ParseRMMessage(p Protocol, env *soap.Envelope, action string) (s RMMessage, err error) {
 	space := p.Namespace()
 	s.Protocol = p
 	for _, h := range env.Headers {
@@ -103,7 +103,7 @@ func (p Protocol) readSequence(block *soap.Element) (*Request, error) {
 	return &Request{Protocol: p, MessageID: MessageID{id, true, n}, Last: last, Flags: allFlags}, err
 }
 
-func (s *Signal) readBody(env *soap.Envelope) error {
+func (s *RMMessage) readBody(env *soap.Envelope) error {
 	p, space := s.Protocol, s.Protocol.Namespace()
 	body, err := soap.ParseElement(env.Payload)
 	switch {
@@ -123,7 +123,7 @@ func (s *Signal) readBody(env *soap.Envelope) error {
 	return err
 }
 
-func (s *Signal) readCreate(body *soap.Element) (err error) {
+func (s *RMMessage) readCreate(body *soap.Element) (err error) {
 	p, space := s.Protocol, s.Protocol.Namespace()
 	s.Sequence.Protocol = p
 	acksTo := body.Child(space, "AcksTo")
@@ -133,9 +133,11 @@ func (s *Signal) readCreate(body *soap.Element) (err error) {
 	if acksTo == nil || s.Sequence.AcksTo.IsNone() {
 		return Faultf(CreateSequenceRefused, "CreateSequence needs an AcksTo that acknowledgements can reach")
 	}
-	if s.Expires = body.Child(space, "Expires").Token(); s.Expires != "" {
+	s.Expires = body.Child(space, "Expires").Token()
+	if s.Expires != "" {
 		var ok bool
-		if s.Lifetime, ok = ParseDuration(s.Expires); !ok {
+		s.Lifetime, ok = ParseDuration(s.Expires)
+		if !ok {
 			return Faultf(CreateSequenceRefused, "Expires %.40q is not a duration such as PT10M", s.Expires)
 		}
 	}

@@ -25,9 +25,9 @@ func (c *Control) Message(nonce string) (*soap.Message, *soap.Addressing) {
 	return m, &soap.Addressing{Namespace: soap.Addressing10, Action: m.Action, MessageID: soap.UUID(nonce)}
 }
 
-// Hear reads the answer to a Control or, if its Verb is zero, to a message in its sequence. Env is nil for a success with no body.
+// ReadAnswer reads the answer to a Control or, if its Verb is zero, to a message in its sequence. Env is nil for a success with no body.
 // The error, if there is one, says why the answer is no success.
-func (c *Control) Hear(env *soap.Envelope) (acks []Reply, w Word, err error) {
+func (c *Control) ReadAnswer(env *soap.Envelope) (acks []Reply, w ControlResult, err error) {
 	p, space := c.Protocol, c.Protocol.Namespace()
 	w.Verb = c.Verb
 	env = cmp.Or(env, &soap.Envelope{})

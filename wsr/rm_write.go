@@ -41,7 +41,7 @@ func MessageUUID(sequence string, number uint64) string {
 }
 
 // Append appends a SequenceAcknowledgement block.
-func (s *Standing) Append(b []byte) []byte {
+func (s *SequenceAck) Append(b []byte) []byte {
 	var content []byte
 	received := s.Received
 	switch {
@@ -61,7 +61,7 @@ func (s *Standing) Append(b []byte) []byte {
 }
 
 // Created returns the Body that answers a CreateSequence. An offer is accepted, with its acknowledgements to come to our address.
-func (s *Signal) Created(id, addressing, address string) []byte {
+func (s *RMMessage) Created(id, addressing, address string) []byte {
 	var content []byte
 	if s.Expires != "" {
 		content = soap.AppendElement(content, "wsrm:Expires", s.Expires)

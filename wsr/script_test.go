@@ -98,25 +98,28 @@ func runReceiverScript(t *testing.T, path string) {
 				out = append(out, fmt.Sprint(what, " ", numbers))
 			}
 		}
-		left := "abandoned"
-		if protocol.IsRM() {
-			left = "delivered past a gap"
+		noteLeftovers := func(left Leftovers) {
+			note("abandoned", left.ToDeadLetter)
+			note("delivered past a gap", left.ToDeliver)
 		}
 		answer := func(fault *Fault) {
-			if s := g.Standing(); fault != nil {
+			s := g.SequenceAck()
+			if fault != nil {
 				out = append(out, string(fault.Code))
 			} else {
 				out = append(out, fmt.Sprintf("ack %v final=%t", s.Received, s.Final))
 			}
 		}
-		switch a := (args{t, d}); d.Cmd {
+		a := (args{t, d})
+		switch d.Cmd {
 		case "new":
-			if g, now, protocol = (Group{ID: "g"}), epoch, a.protocol(); protocol.IsRM() {
+			g, now, protocol = (Group{ID: "g"}), epoch, a.protocol()
+			if protocol.IsRM() {
 				g = NewSequence("g", "inbox", Sequence{Protocol: protocol}, a.duration("expires", "0s"), now)
 			}
 		case "obey":
-			stranded, fault := g.Obey(a.verb(), protocol, a.text("to", "inbox"), now)
-			note(left, stranded)
+			stranded, fault := g.ApplyControl(a.verb(), protocol, a.text("to", "inbox"), now)
+			noteLeftovers(stranded)
 			answer(fault)
 		case "send":
 			arrival := a.arrival()
@@ -126,7 +129,7 @@ func runReceiverScript(t *testing.T, path string) {
 			v := g.Receive(arrival, now)
 			out = append(out, []string{"refused", "delivered", "held", "duplicate", "still held"}[v.Action])
 			note("released", v.Released)
-			note(left, v.Abandoned)
+			noteLeftovers(v.Leftovers)
 			if protocol.IsRM() {
 				answer(v.Fault)
 			} else if v.Acknowledged() || v.Fault != nil {
@@ -137,7 +140,8 @@ func runReceiverScript(t *testing.T, path string) {
 			}
 		case "time":
 			now = epoch.Add(a.duration("is", ""))
-			if note(left, g.Advance(now)); g.Removable(now) {
+			noteLeftovers(g.Advance(now))
+			if g.Removable(now) {
 				g, out = Group{ID: "g"}, append(out, "removed")
 			} else if g.Closed != "" {
 				out = append(out, "closed: "+g.Closed)
@@ -240,7 +244,7 @@ func runSenderScript(t *testing.T, path string) {
 			if a.HasArg("acked") {
 				s.Apply([]Reply{MessageID{id.Group, true, a.number("acked")}.Reply("")})
 			}
-			s.Finish(&s.policy, Exchange{MessageID: id, Refused: a.HasArg("refused"), Error: a.text("error", ""), Word: Word{
+			s.Finish(&s.policy, Exchange{MessageID: id, Refused: a.HasArg("refused"), Error: a.text("error", ""), ControlResult: ControlResult{
 				Verb: a.verb(), Created: a.text("created", ""), Discards: a.HasArg("discards"), Lost: a.text("lost", ""),
 				Acknowledgement: a.HasArg("acked"), Final: a.HasArg("final"), Silence: a.HasArg("silence"),
 			}}, s.now)

@@ -78,7 +78,8 @@ func (s *Sender) Room(p *Policy, now time.Time) int {
 		if g.Closed && g.Ordered && len(g.Flights) > 0 {
 			return 0 // order holds only within a group, so the next must wait
 		}
-		if room -= len(g.Flights); !g.Closed && math.MaxUint64-g.Next < uint64(max(room, 0)) {
+		room -= len(g.Flights)
+		if !g.Closed && math.MaxUint64-g.Next < uint64(max(room, 0)) {
 			room = int(math.MaxUint64-g.Next) + 1
 		}
 	}
@@ -99,7 +100,8 @@ func (s *Sender) Admit(p *Policy, ref uint64, now time.Time) {
 	}
 	g := &s.Groups[len(s.Groups)-1]
 	g.Flights = append(g.Flights, Flight{Ref: ref, Number: g.Next, Expiry: earlier(now.Add(p.Expiry), g.Expiry)})
-	if g.Closed = g.Next == math.MaxUint64; !g.Closed { // T4
+	g.Closed = g.Next == math.MaxUint64
+	if !g.Closed { // T4
 		g.Next++
 	}
 }
@@ -135,7 +137,8 @@ func (s *Sender) Apply(replies []Reply) {
 				f.Acked = true
 			case r.Fault.IsFinal() && f.Fault == "":
 				// A receiver may have delivered, and forgotten, a message that it calls expired.
-				if f.Fault = r.Fault; r.Fault != InvalidExpiryTime {
+				f.Fault = r.Fault
+				if r.Fault != InvalidExpiryTime {
 					f.Unknown = max(f.Unknown-1, 0)
 				}
 			}
@@ -149,7 +152,7 @@ type Exchange struct {
 	// Refused means that the peer certainly did not take this copy, and gave no final fault.
 	Refused bool
 	Error   string
-	Word
+	ControlResult
 }
 
 // Finish takes the end of an exchange, and sets the time of the next.

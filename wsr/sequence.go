@@ -41,38 +41,39 @@ func NewSequence(id, destination string, s Sequence, lifetime time.Duration, now
 	return g
 }
 
-// A Standing is what a destination tells of a sequence.
-type Standing struct {
+// A SequenceAck is what a SequenceAcknowledgement says of a sequence (WS-RM 1.2, section 3.9).
+type SequenceAck struct {
 	ID string
 	Sequence
 	Received Ranges
 	Final    bool // no more will be taken
 }
 
-// Standing returns the sequence's acknowledgement. It shares nothing with g.
-func (g *Group) Standing() Standing {
+// SequenceAck returns the sequence's acknowledgement. It shares nothing with g.
+func (g *Group) SequenceAck() SequenceAck {
 	received := slices.Clone(g.Delivered)
 	for _, r := range g.Held {
 		received.Add(r)
 	}
-	return Standing{ID: g.ID, Sequence: g.Sequence, Received: received, Final: g.Closed != ""}
+	return SequenceAck{ID: g.ID, Sequence: g.Sequence, Received: received, Final: g.Closed != ""}
 }
 
-// Obey applies Ask, Close or Terminate. It returns the held messages that have stopped waiting for a gap.
+// ApplyControl applies Ask, Close or Terminate (WS-RM 1.2, sections 3.8, 3.5 and 3.6).
 // Close and Terminate can be repeated, since their answers can be lost.
-func (g *Group) Obey(verb Verb, p Protocol, destination string, now time.Time) (stranded Ranges, fault *Fault) {
-	stranded = g.Advance(now)
+func (g *Group) ApplyControl(verb Verb, p Protocol, destination string, now time.Time) (left Leftovers, fault *Fault) {
+	left = g.Advance(now)
 	if !g.isSequenceAt(p, destination) || g.Terminated && verb == Ask {
-		return stranded, unknownSequence(g.ID)
+		return left, unknownSequence(g.ID)
 	}
-	switch g.Active = later(g.Active, now); verb {
+	g.Active = later(g.Active, now)
+	switch verb {
 	case Close:
-		stranded = append(stranded, g.Close("its source closed it")...)
+		left.add(g.Close("its source closed it"))
 	case Terminate:
-		stranded = append(stranded, g.Close("its source terminated it")...)
+		left.add(g.Close("its source terminated it"))
 		g.Terminated, g.Remember = true, now.Add(terminatedMemory)
 	}
-	return stranded, nil
+	return left, nil
 }
 
 func (g *Group) isSequenceAt(p Protocol, destination string) bool {

@@ -29,8 +29,9 @@ func (w *world) exchange(c Control, send *Send) {
 	w.transmit(func() {
 		answer := w.serve(out, send)
 		w.transmit(func() {
-			acks, word, err := c.Hear(w.parse(answer))
-			if e.Word, e.Refused = word, word.Lost != "" && !copied; err != nil {
+			acks, word, err := c.ReadAnswer(w.parse(answer))
+			e.ControlResult, e.Refused = word, word.Lost != "" && !copied
+			if err != nil {
 				e.Error = err.Error()
 			}
 			if life == w.life {
@@ -52,7 +53,7 @@ func (w *world) parse(m *soap.Message) *soap.Envelope {
 // serve is the destination.
 func (w *world) serve(m *soap.Message, send *Send) *soap.Message {
 	p, now := w.policy.Protocol, w.receiverTime()
-	s, err := ParseSignal(p, w.parse(m), m.Action)
+	s, err := ParseRMMessage(p, w.parse(m), m.Action)
 	if err != nil {
 		w.problem = err
 	}
@@ -73,24 +74,25 @@ func (w *world) serve(m *soap.Message, send *Send) *soap.Message {
 		g = &Group{ID: id}
 	}
 	var fault *Fault
-	var stranded Ranges
+	var stranded Leftovers
 	if verb != 0 {
-		stranded, fault = g.Obey(verb, p, "inbox", now)
-		w.release(id, stranded)
+		stranded, fault = g.ApplyControl(verb, p, "inbox", now)
+		w.release(id, stranded.ToDeliver)
 	} else {
 		fault = w.arrive(g, s.Request, send)
 	}
-	standing, answer := g.Standing(), &soap.Message{}
+	ack, answer := g.SequenceAck(), &soap.Message{}
 	switch {
 	case fault == nil:
 	case fault.Code == MessageProcessingFailure:
 		return answer
 	default:
-		if answer, _ = p.FaultMessage(fault, id, soap.V11); fault.Code == UnknownSequence {
+		answer, _ = p.FaultMessage(fault, id, soap.V11)
+		if fault.Code == UnknownSequence {
 			return answer
 		}
 	}
-	answer.Header = standing.Append(answer.Header)
+	answer.Header = ack.Append(answer.Header)
 	return answer
 }
 
@@ -100,7 +102,7 @@ func (w *world) arrive(g *Group, r *Request, send *Send) *Fault {
 		a.Unavailable = Faultf(MessageProcessingFailure, "full")
 	}
 	v := g.Receive(a, w.receiverTime())
-	w.release(g.ID, v.Abandoned)
+	w.release(g.ID, v.ToDeliver)
 	switch {
 	case send == nil:
 	case v.Action == Deliver:

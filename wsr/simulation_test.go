@@ -183,9 +183,7 @@ func (w *world) release(group string, numbers Ranges) {
 func (w *world) sweepReceiver() {
 	for id, g := range w.groups {
 		now := w.now.Add(w.skew)
-		if left := g.Advance(now); g.Protocol.IsRM() {
-			w.release(id, left)
-		}
+		w.release(id, g.Advance(now).ToDeliver)
 		if g.Removable(now) {
 			w.horizon = later(w.horizon, g.Remember.Add(time.Microsecond))
 			delete(w.groups, id)
@@ -229,7 +227,8 @@ func (w *world) run() error {
 		}
 	}
 	for ticks := 0; len(w.acked)+len(w.failed) < int(total) || len(w.wire) > 0 || w.isEnding(); ticks++ {
-		if w.tick(); ticks == 300 {
+		w.tick()
+		if ticks == 300 {
 			w.faulty, w.skew = false, 0
 		} else if ticks > 50_000 {
 			return fmt.Errorf("stuck with %d of %d settled", len(w.acked)+len(w.failed), total)
@@ -243,7 +242,8 @@ func (w *world) check(total uint64) error {
 	var inOrder []uint64
 	for _, ref := range w.delivered {
 		// A message reported as failed, with the warning that the peer may have it, has given up its place.
-		if times[ref]++; !w.failed[ref].PeerMayHave && w.repeats[ref] == 0 {
+		times[ref]++
+		if !w.failed[ref].PeerMayHave && w.repeats[ref] == 0 {
 			inOrder = append(inOrder, ref)
 		}
 	}
@@ -281,7 +281,8 @@ func simulate(t *testing.T, p Protocol) {
 		}
 		acked, failed = acked+len(w.acked), failed+len(w.failed)
 	}
-	if t.Logf("%d seeds: %d messages acknowledged, %d reported as failed", *seeds, acked, failed); acked < 2*failed {
+	t.Logf("%d seeds: %d messages acknowledged, %d reported as failed", *seeds, acked, failed)
+	if acked < 2*failed {
 		t.Error("so many fail that the run says little about delivery")
 	}
 }

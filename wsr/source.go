@@ -50,8 +50,8 @@ type Control struct {
 	Last            uint64 // the highest number given
 }
 
-// A Word is what a WS-RM peer said of a sequence in one exchange, apart from the numbers that it acknowledged.
-type Word struct {
+// A ControlResult is what a WS-RM peer said of a sequence in one exchange, apart from the numbers that it acknowledged.
+type ControlResult struct {
 	// Verb is that of the Control which was sent, and zero after a message.
 	Verb Verb
 	// Created and Discards answer Create.
@@ -87,7 +87,8 @@ func (g *OutGroup) hear(p *Policy, e *Exchange, now time.Time) {
 	} else if e.Silence && !g.Answers && e.Verb == 0 && len(g.Flights) > 0 && g.Flights[0].Number == e.Number {
 		g.Silences++
 	}
-	if g.Lost = cmp.Or(g.Lost, e.Lost); e.Final {
+	g.Lost = cmp.Or(g.Lost, e.Lost)
+	if e.Final {
 		g.Lost, g.Final = cmp.Or(g.Lost, "the sequence is closed"), true
 		for i := range g.Flights {
 			g.Flights[i].Unknown = 0

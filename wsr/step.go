@@ -74,7 +74,8 @@ func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
 	// Behind a gap, a WS-RM peer may only be holding a message, in memory. We keep it too, until that ends.
 	gap := g.Gap && !g.Final
 	g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
-		if gap = gap || !f.Acked && g.Protocol.IsRM() && !g.Final; f.Acked && !gap {
+		gap = gap || !f.Acked && g.Protocol.IsRM() && !g.Final
+		if f.Acked && !gap {
 			e.Acked = append(e.Acked, f.Ref)
 		}
 		return f.Acked && !gap
@@ -84,7 +85,8 @@ func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
 		g.Closed = g.Closed || f.Fault == GroupAborted || g.Ordered && f.failed(now) // T5
 		if g.Ordered && len(e.Acked) > acked && f.Attempts > 1 {
 			// The peer works, and all behind this message wait for it.
-			if f.Attempts = 1; !f.Sending {
+			f.Attempts = 1
+			if !f.Sending {
 				f.Due = earlier(f.Due, now.Add(p.Backoff(1)))
 			}
 		}
@@ -156,7 +158,8 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 	blocked := g.Protocol.IsRM() && !g.control(p, now, e)
 	for i := range g.Flights {
 		f := &g.Flights[i]
-		if blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0; blocked {
+		blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0
+		if blocked {
 			if (f.Sending || g.Lost != "") && now.Before(f.Due) {
 				e.Wake = earlier(e.Wake, f.Due)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"wsrgate/gateway"
 	"wsrgate/gateway/internal/rest"
-	"wsrgate/store"
+	"wsrgate/store/backup"
 )
 
 type backupReport struct {
@@ -22,7 +22,7 @@ type backupReport struct {
 	Messages uint64      `json:"messages"`
 }
 
-func reportOf(file string, info store.BackupInfo) backupReport {
+func reportOf(file string, info backup.Info) backupReport {
 	return backupReport{file, rest.Millis{Time: info.Taken}, info.StoreID, info.Messages}
 }
 
@@ -63,7 +63,7 @@ func (c *restoreCmd) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer file.Close()
-	info, err := store.VerifyBackup(ctx, file)
+	info, err := backup.Verify(ctx, file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
@@ -78,7 +78,7 @@ func (c *restoreCmd) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = store.Restore(ctx, backend, file, time.Now())
+	_, err = backup.Restore(ctx, backend, file, time.Now())
 	err = errors.Join(err, backend.Close())
 	if err != nil {
 		return err

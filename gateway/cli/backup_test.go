@@ -14,7 +14,7 @@ import (
 
 	"wsrgate/conformance/rig"
 	"wsrgate/gateway/internal/gatewaytest"
-	"wsrgate/store"
+	"wsrgate/store/backup"
 )
 
 func restored(t *testing.T, file string) string {
@@ -108,13 +108,13 @@ func TestBadBackupReplacesAndRestoresNothing(t *testing.T) {
 	}
 
 	data := filepath.Join(dir, "data")
-	if _, err := runCommand(t, "", "restore", filepath.Join(folderOf(t, map[string]string{"cut": string(cut)}), "cut"), "--data", data); !errors.Is(err, store.ErrBadBackup) {
+	if _, err := runCommand(t, "", "restore", filepath.Join(folderOf(t, map[string]string{"cut": string(cut)}), "cut"), "--data", data); !errors.Is(err, backup.ErrDamaged) {
 		t.Errorf("restoring a cut file: %v", err)
 	}
 	if _, err := os.Stat(data); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("it made the folder: %v", err)
 	}
-	if _, err := runCommand(t, "", "restore", file, "--data", restored(t, file)); !errors.Is(err, store.ErrNotEmpty) {
+	if _, err := runCommand(t, "", "restore", file, "--data", restored(t, file)); !errors.Is(err, backup.ErrNotEmpty) {
 		t.Errorf("restoring twice: %v", err)
 	}
 }

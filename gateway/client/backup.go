@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"wsrgate/store"
+	"wsrgate/store/backup"
 )
 
 // Backup saves the gateway's store in a file that only its owner can read. The
 // file appears, or replaces an older one, only once it is on disk and has been read back whole.
-func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo, err error) {
+func (c *Client) Backup(ctx context.Context, path string) (info backup.Info, err error) {
 	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
 		return info, fmt.Errorf("%s is not a plain file", path)
 	}
@@ -39,7 +39,7 @@ func (c *Client) Backup(ctx context.Context, path string) (info store.BackupInfo
 	size, err := io.Copy(file, io.TeeReader(body, idleTimer{silence}))
 	err = cmp.Or(err, file.Sync())
 	if err == nil {
-		info, err = store.VerifyBackup(ctx, io.NewSectionReader(file, 0, size))
+		info, err = backup.Verify(ctx, io.NewSectionReader(file, 0, size))
 	}
 	if err != nil {
 		return info, fmt.Errorf("no backup was made: %w", err)

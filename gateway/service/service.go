@@ -13,7 +13,6 @@ import (
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/process"
 	"wsrgate/soap"
-	"wsrgate/store/codec"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
 )
@@ -71,12 +70,6 @@ type Response struct {
 	// Forward names a queue or a topic to which the request is moved. It is put there in the same commit that removes
 	// it from its own queue.
 	Forward string
-}
-
-// Code implements codec.Record.
-func (r *Response) Code(c *codec.Coder) {
-	codec.String(c, &r.Outcome)
-	r.Body.Code(c)
 }
 
 // FaultBody returns a fault of our own as a payload.

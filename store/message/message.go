@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
 )
 
 // Priorities run from 0 to MaxPriority, and higher goes first.
@@ -88,17 +88,17 @@ func (h *Header) SetDeliveryMode(mode string) error {
 
 // Code implements codec.Record.
 func (h *Header) Code(c *codec.Coder) {
-	codec.String(c, &h.ID)
-	codec.String(c, &h.CorrelationID)
-	codec.String(c, &h.ReplyTo)
-	codec.String(c, &h.Type)
-	codec.Uint(c, &h.Priority)
-	c.Bool(&h.NonPersistent)
-	c.Time(&h.Timestamp)
-	c.Time(&h.Expiration)
-	codec.String(c, &h.OrderKey)
-	codec.Int(c, &h.Hops)
-	codec.List(c, (*[]Field)(&h.Properties), (*Field).Code)
+	codec.String(c, 1, &h.ID)
+	codec.String(c, 2, &h.CorrelationID)
+	codec.String(c, 3, &h.ReplyTo)
+	codec.String(c, 4, &h.Type)
+	codec.Uint(c, 5, &h.Priority)
+	codec.Bool(c, 6, &h.NonPersistent)
+	codec.Time(c, 7, &h.Timestamp)
+	codec.Time(c, 8, &h.Expiration)
+	codec.String(c, 9, &h.OrderKey)
+	codec.Int(c, 10, &h.Hops)
+	codec.List(c, 11, (*[]Field)(&h.Properties), (*Field).Code)
 }
 
 // A BodyType is one of the six JMS bodies. Its number is stored.
@@ -150,18 +150,18 @@ type Attachment struct {
 
 // Code implements codec.Record.
 func (b *Body) Code(c *codec.Coder) {
-	codec.Uint(c, &b.BodyType)
-	codec.String(c, &b.ContentType)
-	c.Bytes(&b.Data)
-	codec.List(c, (*[]Field)(&b.Entries), (*Field).Code)
-	codec.List(c, &b.Attachments, func(a *Attachment, c *codec.Coder) {
-		codec.String(c, &a.ContentID)
-		codec.String(c, &a.ContentType)
-		codec.List(c, &a.Headers, func(h *string, c *codec.Coder) { codec.String(c, h) })
-		c.Bytes(&a.Data)
+	codec.Uint(c, 1, &b.BodyType)
+	codec.String(c, 2, &b.ContentType)
+	codec.Bytes(c, 3, &b.Data)
+	codec.List(c, 4, (*[]Field)(&b.Entries), (*Field).Code)
+	codec.List(c, 5, &b.Attachments, func(a *Attachment, c *codec.Coder) {
+		codec.String(c, 1, &a.ContentID)
+		codec.String(c, 2, &a.ContentType)
+		codec.Strings(c, 3, &a.Headers)
+		codec.Bytes(c, 4, &a.Data)
 	})
-	codec.List(c, &b.Blocks, func(block *[]byte, c *codec.Coder) { c.Bytes(block) })
-	codec.String(c, &b.Action)
+	codec.List(c, 6, &b.Blocks, func(block *[]byte, c *codec.Coder) { codec.Bytes(c, 1, block) })
+	codec.String(c, 7, &b.Action)
 }
 
 // Size returns the length of the body's content, in bytes.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"wsrgate/store/codec"
+	"wsrgate/store/internal/codec"
 )
 
 // A Kind is the JMS type of a value. Its number is stored.
@@ -148,10 +148,10 @@ type Field struct {
 
 // Code implements codec.Record.
 func (f *Field) Code(c *codec.Coder) {
-	codec.String(c, &f.Name)
-	codec.Uint(c, &f.Value.kind)
-	codec.Uint(c, &f.Value.bits)
-	codec.String(c, &f.Value.text)
+	codec.String(c, 1, &f.Name)
+	codec.Uint(c, 2, &f.Value.kind)
+	codec.Uint(c, 3, &f.Value.bits)
+	codec.String(c, 4, &f.Value.text)
 }
 
 // Fields keep the order in which they were set.

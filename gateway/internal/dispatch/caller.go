@@ -2,19 +2,14 @@ package dispatch
 
 import (
 	"errors"
-	"time"
 
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/service"
 	"wsrgate/soap"
 	"wsrgate/store"
-	"wsrgate/store/codec"
 	"wsrgate/store/message"
 )
-
-// answerGrace is how long an answer is kept, at the least, after it is given.
-const answerGrace = time.Minute
 
 // hasBegun reports whether a process has committed a step, and so must be seen through whoever is waiting.
 func (a *attempt) hasBegun() bool { return a.HasSteps() || a.advanced.Load() }
@@ -40,7 +35,7 @@ func (a *attempt) giveUp(err error) settlement {
 	a.logger().Warn("a call failed, and is left to its caller to retry", zap.Error(err))
 	answer := finalAnswer(err)
 	return func(tx *store.Tx, l *store.Lease) error {
-		a.tellCaller(tx, answer)
+		tx.Answer(a.Caller, answer)
 		l.Remove(store.Event{Kind: store.Dropped, Service: a.Service, Detail: "its one try failed: " + err.Error()})
 		a.noteGivenUp(tx, err)
 		return nil
@@ -77,16 +72,6 @@ func faultAnswer(f *soap.Fault) []byte {
 	return encode(&service.Response{Outcome: service.UserFault, Body: service.FaultBody(f)})
 }
 
-func encode(r *service.Response) []byte { return codec.Encode(r, r.Body.Size()+128) }
-
-// tellCaller leaves an answer for the caller, if there is one.
-func (a *attempt) tellCaller(tx *store.Tx, answer []byte) {
-	if !a.Caller.Waits() {
-		return
-	}
-	until := tx.Now().Add(answerGrace)
-	if a.Caller.Until.After(until) {
-		until = a.Caller.Until
-	}
-	tx.SetNote(store.NoteAnswer, a.Caller.Note, answer, until)
+func encode(r *service.Response) []byte {
+	return (&store.CallResult{Outcome: string(r.Outcome), Body: r.Body}).Encode()
 }

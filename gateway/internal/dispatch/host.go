@@ -11,7 +11,6 @@ import (
 	"wsrgate/gateway/internal/process"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
-	"wsrgate/store/codec"
 	"wsrgate/store/message"
 )
 
@@ -49,8 +48,8 @@ func (h host) Invoke(ctx context.Context, step string, i *config.Invoke, input m
 		response, err = h.invoke(ctx, store.Step{Name: step, Shape: i.Shape}, h.targets[i.Service], h.request(step, i.Operation, input))
 	} else if entry.Shape != i.Shape && entry.Shape != 0 && i.Shape != 0 {
 		err = service.Unfitf("the process was edited after this instance had committed a different invoke under that id: give the steps their earlier ids")
-	} else if err = codec.Decode(entry.Result, response); err != nil {
-		err = service.Unfitf("the journal has something else under this id: %w", err)
+	} else {
+		response, err = committedResponse(entry)
 	}
 	if err != nil {
 		return process.Answer{}, fmt.Errorf("invoke %s: %w", step[1:], err)
@@ -59,6 +58,14 @@ func (h host) Invoke(ctx context.Context, step string, i *config.Invoke, input m
 		return process.Answer{}, nil
 	}
 	return process.Answer{Body: response.Body, IsFault: response.Outcome == service.UserFault}, nil
+}
+
+func committedResponse(step store.Step) (*service.Response, error) {
+	result, err := store.DecodeCallResult(step.Result)
+	if err != nil || result.Outcome == "" {
+		return nil, service.Unfitf("the journal has something else under this id")
+	}
+	return &service.Response{Outcome: service.Outcome(result.Outcome), Body: result.Body}, nil
 }
 
 // request has what a reply would inherit, and nothing by which the sender could route it.

@@ -237,7 +237,8 @@ func TestOrderedMessagesGoOneAtATime(t *testing.T) {
 			messages := numbered(20)
 			for i, m := range messages {
 				order(m, &origin)
-				if m.Priority, want = uint8(i%10), append(want, string(m.Data)); i == 5 {
+				m.Priority, want = uint8(i%10), append(want, string(m.Data))
+				if i == 5 {
 					want = append(want, "<n>5</n>", "<n>5</n>")
 				}
 			}

@@ -177,10 +177,12 @@ func TestAnEditedProcessNeverTakesAnotherInvokesAnswer(t *testing.T) {
 	b.send(text("<x/>"))
 	run(bThenC, 0, 1)
 	const edited = `[{receive: x}, {invoke: {service: b, input: <new/>}%s}, {invoke: {service: b, input: $x}%s}, {reply: $x}]`
-	if run(fmt.Sprintf(edited, "", ""), 0, 1); services["b"].count() != 1 {
+	run(fmt.Sprintf(edited, "", ""), 0, 1)
+	if services["b"].count() != 1 {
 		t.Fatalf("b had %d calls while the ids were in doubt", services["b"].count())
 	}
-	if run(fmt.Sprintf(edited, ", id: new", ", id: b.1"), 1, 0); services["b"].count() != 2 {
+	run(fmt.Sprintf(edited, ", id: new", ", id: b.1"), 1, 0)
+	if services["b"].count() != 2 {
 		t.Errorf("b had %d calls, and not one for each step", services["b"].count())
 	}
 }

@@ -58,7 +58,7 @@ func (a *attempt) completion(response *service.Response) (settlement, error) {
 			}
 			last.Detail += " went to " + destination + " as " + placed.ID
 		}
-		a.tellCaller(tx, answer)
+		tx.Answer(a.Caller, answer)
 		l.Remove(last)
 		return nil
 	}, err
@@ -106,7 +106,8 @@ func successor(request *message.Header, body message.Body) *message.Message {
 // reply returns the reply to a request.
 func reply(request *message.Header, response *service.Response) *message.Message {
 	m := successor(request, response.Body)
-	if m.ReplyTo = request.ReplyTo; response.Outcome == service.Empty {
+	m.ReplyTo = request.ReplyTo
+	if response.Outcome == service.Empty {
 		m.Body = message.Body{Blocks: m.Blocks}
 	}
 	messageType := "XML"

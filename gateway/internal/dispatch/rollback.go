@@ -20,7 +20,7 @@ func (a *attempt) rollback(err error) settlement {
 	if a.death != nil {
 		return func(tx *store.Tx, l *store.Lease) error {
 			l.Kill(*a.death)
-			a.tellCaller(tx, deathAnswer(a.death))
+			tx.Answer(a.Caller, deathAnswer(a.death))
 			return nil
 		}
 	}
@@ -53,7 +53,7 @@ func (a *attempt) rollback(err error) settlement {
 		l.EndCalls(a.endedCalls...)
 		dead := back.Unclear && a.killIfGuilty(tx, l, err) || l.Release(back)
 		if dead {
-			a.tellCaller(tx, finalAnswer(err))
+			tx.Answer(a.Caller, finalAnswer(err))
 			a.noteGivenUp(tx, err)
 		}
 		return nil

@@ -138,7 +138,8 @@ func TestARetryIsTheSameRequest(t *testing.T) {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if requests = append(requests, fmt.Sprint(r.Header, string(body))); len(requests) == 1 {
+		requests = append(requests, fmt.Sprint(r.Header, string(body)))
+		if len(requests) == 1 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})

@@ -112,7 +112,8 @@ const hugeBody = 16 << 20
 func readOn(body []byte, r io.Reader, size int64) ([]byte, error) {
 	buf, more := bytes.NewBuffer(body), size+1-int64(len(body))
 	_, err := buf.ReadFrom(io.LimitReader(r, min(more, hugeBody/2)))
-	if more -= hugeBody / 2; err == nil && more > 0 && buf.Len() == len(body)+hugeBody/2 {
+	more -= hugeBody / 2
+	if err == nil && more > 0 && buf.Len() == len(body)+hugeBody/2 {
 		buf.Grow(int(more) + bytes.MinRead)
 		_, err = buf.ReadFrom(io.LimitReader(r, more))
 	}
@@ -129,7 +130,8 @@ type steadyReader struct {
 func (s *steadyReader) Read(p []byte) (int, error) {
 	_ = s.control.SetReadDeadline(s.earned.Add(readPatience))
 	n, err := s.r.Read(p)
-	if s.earned = s.earned.Add(time.Duration(n) * time.Second / minRate); s.earned.After(time.Now()) {
+	s.earned = s.earned.Add(time.Duration(n) * time.Second / minRate)
+	if s.earned.After(time.Now()) {
 		s.earned = time.Now()
 	}
 	return n, err

@@ -39,7 +39,8 @@ func (c *Call) Envelope() (*soap.Envelope, error) {
 		return c.envelope, nil
 	}
 	env, err := soap.Decode(c.R.Header, c.Body)
-	if c.Version = env.Version; err == nil {
+	c.Version = env.Version
+	if err == nil {
 		c.Addressing, err = env.Addressing()
 	}
 	if err == nil {

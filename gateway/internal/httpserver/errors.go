@@ -14,6 +14,7 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/engine"
+	"wsrgate/store/reliable"
 	"wsrgate/store/selector"
 )
 
@@ -58,7 +59,7 @@ func Status(err error) int {
 		{store.ErrNotFound, http.StatusNotFound},
 		{store.ErrStale, http.StatusConflict},
 		{store.ErrWrongKind, http.StatusConflict},
-		{store.ErrNoGap, http.StatusConflict},
+		{reliable.ErrNoGap, http.StatusConflict},
 		{broker.ErrKeyReused, http.StatusConflict},
 		{budget.ErrExhausted, http.StatusServiceUnavailable},
 		{store.ErrFull, http.StatusServiceUnavailable},

@@ -63,7 +63,8 @@ func (l *listener) leave(host string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.total--
-	if l.byHost[host]--; l.byHost[host] == 0 {
+	l.byHost[host]--
+	if l.byHost[host] == 0 {
 		delete(l.byHost, host)
 	}
 }

@@ -48,10 +48,12 @@ func TestOneHostCannotShutTheOthersOut(t *testing.T) {
 		if _, err := source.far.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			t.Errorf("a silent connection past the limit was not closed: %v", err)
 		}
-		if _, _ = last.Close(), last.Close(); served(2) != 1 {
+		_, _ = last.Close(), last.Close()
+		if served(2) != 1 {
 			t.Error("closing one connection did not make room for one")
 		}
-		if source.host = 2; served(100) != 64 {
+		source.host = 2
+		if served(100) != 64 {
 			t.Error("another host did not get its share")
 		}
 	})

@@ -108,7 +108,8 @@ func (j *Message) setBody(b *message.Body) {
 	case message.Text:
 		j.Text = new(string(b.Data))
 	case message.Bytes, message.Object:
-		if j.Bytes = b.Data; j.Bytes == nil {
+		j.Bytes = b.Data
+		if j.Bytes == nil {
 			j.Bytes = []byte{}
 		}
 	case message.Map:
@@ -133,7 +134,8 @@ func (j *Message) Parse() (*message.Message, error) {
 	m.ID, m.CorrelationID, m.Type, m.ReplyTo, m.OrderKey = j.ID, j.CorrelationID, j.Type, j.ReplyTo, j.OrderKey
 	m.Timestamp, m.Expiration, m.Properties = j.Timestamp.Time, j.Expiration.Time, message.Fields(j.Properties)
 	if p := j.Priority; p != nil {
-		if m.Priority = uint8(*p); *p < 0 || *p > message.MaxPriority {
+		m.Priority = uint8(*p)
+		if *p < 0 || *p > message.MaxPriority {
 			return nil, fmt.Errorf("priority %d is outside 0 to %d", *p, message.MaxPriority)
 		}
 	}

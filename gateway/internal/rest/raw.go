@@ -35,7 +35,8 @@ func (a *API) postRaw(c *httpserver.Call) error {
 	}
 	if query.Has("priority") {
 		priority, err := intParam(c, "priority")
-		if j.Priority = &priority; err != nil {
+		j.Priority = &priority
+		if err != nil {
 			return err
 		}
 	}
@@ -48,7 +49,8 @@ func (a *API) postRaw(c *httpserver.Call) error {
 	}
 	for _, text := range query["property"] {
 		field, err := ParseProperty(text)
-		if j.Properties = append(j.Properties, field); err != nil {
+		j.Properties = append(j.Properties, field)
+		if err != nil {
 			return err
 		}
 	}
@@ -67,13 +69,15 @@ func (j *Message) SetRawBody(data []byte, contentType string) error {
 	}
 	isText := media.IsXML() || strings.HasPrefix(media.Type(), "text/") || strings.HasSuffix(media.Type(), "json")
 	if j.BodyType != "text" && (j.BodyType != "" || !isText) {
-		if j.Bytes = data; data == nil {
+		j.Bytes = data
+		if data == nil {
 			j.Bytes = []byte{}
 		}
 		return nil
 	}
 	text, err := soap.ToUTF8(data, media.Param("charset"))
-	if j.Text = new(string(text)); media.Param("charset") != "" {
+	j.Text = new(string(text))
+	if media.Param("charset") != "" {
 		j.ContentType = media.Type() + "; charset=utf-8"
 	}
 	return err

@@ -57,7 +57,8 @@ func (s *scalar) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	if err != nil {
 		return err
 	}
-	switch s.text = token.String(); token.Kind() {
+	s.text = token.String()
+	switch token.Kind() {
 	case 'n':
 		s.text, s.kind = "", message.KindNull
 	case '"':
@@ -65,7 +66,8 @@ func (s *scalar) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	case 't', 'f':
 		s.kind = message.KindBoolean
 	case '0':
-		if s.kind = message.KindLong; strings.ContainsAny(s.text, ".eE") {
+		s.kind = message.KindLong
+		if strings.ContainsAny(s.text, ".eE") {
 			s.kind = message.KindDouble
 		}
 	default:
@@ -130,7 +132,8 @@ func (fs *Fields) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 		if err := json.UnmarshalDecode(dec, &value); err != nil {
 			return err
 		}
-		if field.Value = value.Value; len(*fs) > message.MaxEntries {
+		field.Value = value.Value
+		if len(*fs) > message.MaxEntries {
 			return fmt.Errorf("there are more than the limit of %d values", message.MaxEntries)
 		}
 		*fs = append(*fs, field)

@@ -9,14 +9,14 @@ import (
 	"wsrgate/wsr"
 )
 
-// owe makes an acknowledgement due, in the place of an older one.
-func (v *visit) owe(s wsr.Standing) {
-	v.acks = append(slices.DeleteFunc(v.acks, func(older wsr.Standing) bool { return older.ID == s.ID }), s)
+// addAck makes an acknowledgement due, in the place of an older one.
+func (v *rmExchange) addAck(s wsr.SequenceAck) {
+	v.acks = append(slices.DeleteFunc(v.acks, func(older wsr.SequenceAck) bool { return older.ID == s.ID }), s)
 }
 
 // takeAcks appends the acknowledgements that are due at an address, which then no longer are.
-func (v *visit) takeAcks(header []byte, address string) []byte {
-	v.acks = slices.DeleteFunc(v.acks, func(s wsr.Standing) bool {
+func (v *rmExchange) takeAcks(header []byte, address string) []byte {
+	v.acks = slices.DeleteFunc(v.acks, func(s wsr.SequenceAck) bool {
 		if s.AcksTo.Address == address {
 			header = s.Append(header)
 		}
@@ -25,11 +25,11 @@ func (v *visit) takeAcks(header []byte, address string) []byte {
 	return header
 }
 
-func (v *visit) ackHeader() []byte { return v.takeAcks(nil, "") }
+func (v *rmExchange) ackHeader() []byte { return v.takeAcks(nil, "") }
 
 // acknowledge ends an exchange that has nothing else to say.
-func (v *visit) acknowledge() error {
-	if i := slices.IndexFunc(v.acks, func(s wsr.Standing) bool { return s.AcksTo.IsAnonymous() }); i >= 0 {
+func (v *rmExchange) acknowledge() error {
+	if i := slices.IndexFunc(v.acks, func(s wsr.SequenceAck) bool { return s.AcksTo.IsAnonymous() }); i >= 0 {
 		return v.send(v.ackAddressing(v.acks[i].AcksTo), &soap.Message{Version: v.call.Version}, http.StatusOK)
 	}
 	release(v.call)
@@ -38,19 +38,19 @@ func (v *visit) acknowledge() error {
 }
 
 // An acknowledgement is no reply, so it relates to nothing.
-func (v *visit) ackAddressing(to soap.Reference) *soap.Addressing {
+func (v *rmExchange) ackAddressing(to soap.Reference) *soap.Addressing {
 	return &soap.Addressing{Namespace: v.call.Addressing.Namespace, Action: v.Protocol.Action("SequenceAcknowledgement"), To: to}
 }
 
 // send gives an answer, with the acknowledgements that are going the same way, and posts the others.
-func (v *visit) send(a *soap.Addressing, m *soap.Message, status int) error {
+func (v *rmExchange) send(a *soap.Addressing, m *soap.Message, status int) error {
 	m.Header = v.takeAcks(m.Header, a.To.Address)
 	err := v.deliver(v.call, a, m, status)
 	v.postAcks()
 	return err
 }
 
-func (v *visit) postAcks() {
+func (v *rmExchange) postAcks() {
 	for _, s := range v.acks {
 		if !s.AcksTo.IsAnonymous() {
 			v.callbacks.postTo(v.ackAddressing(s.AcksTo), &soap.Message{Version: v.call.Version, Header: s.Append(nil)})
@@ -59,7 +59,7 @@ func (v *visit) postAcks() {
 }
 
 // answer sends one of the protocol's own responses, which carries the final acknowledgement wherever it goes.
-func (v *visit) answer(name string, body []byte) error {
+func (v *rmExchange) answer(name string, body []byte) error {
 	a := v.call.Addressing.Answer(v.Protocol.Action(name))
 	if a.To.IsNone() {
 		a.To = soap.Reference{}
@@ -67,7 +67,7 @@ func (v *visit) answer(name string, body []byte) error {
 	return v.deliver(v.call, a, &soap.Message{Version: v.call.Version, Header: v.allAcks(nil), Body: body}, http.StatusOK)
 }
 
-func (v *visit) allAcks(header []byte) []byte {
+func (v *rmExchange) allAcks(header []byte) []byte {
 	for _, s := range v.acks {
 		header = s.Append(header)
 	}
@@ -75,7 +75,7 @@ func (v *visit) allAcks(header []byte) []byte {
 }
 
 // refuse answers a *wsr.Fault about a sequence, and returns any other error as it is.
-func (v *visit) refuse(id string, err error) error {
+func (v *rmExchange) refuse(id string, err error) error {
 	fault, ok := errors.AsType[*wsr.Fault](err)
 	if !ok {
 		return err

@@ -9,8 +9,8 @@ import (
 	"wsrgate/store"
 )
 
-// An Answer is the response to a message that has been stored.
-type Answer struct {
+// A response is the response to a message that has been stored.
+type response struct {
 	soap.Message
 	// Status is 202 for an answer that needs no envelope.
 	Status int
@@ -21,11 +21,11 @@ type Answer struct {
 	Pending bool
 }
 
-func (in *Intake) answer(c *httpserver.Call, placed store.Placed) (*Answer, error) {
+func (in *intake) answer(c *httpserver.Call, placed store.Placed) (*response, error) {
 	if in.Caller != nil {
 		return in.Caller.Answer(placed)
 	}
-	answer := &Answer{Message: soap.Message{Version: c.Version}, Status: http.StatusAccepted, Action: in.Action}
+	answer := &response{Message: soap.Message{Version: c.Version}, Status: http.StatusAccepted, Action: in.Action}
 	var err error
 	if in.Respond != nil {
 		answer.Status = http.StatusOK
@@ -35,7 +35,7 @@ func (in *Intake) answer(c *httpserver.Call, placed store.Placed) (*Answer, erro
 }
 
 // addressing returns the answer's headers, given the request's: nil for nil.
-func (a *Answer) addressing(request *soap.Addressing) *soap.Addressing {
+func (a *response) addressing(request *soap.Addressing) *soap.Addressing {
 	switch {
 	case request == nil:
 		return nil
@@ -50,8 +50,8 @@ func (a *Answer) addressing(request *soap.Addressing) *soap.Addressing {
 }
 
 // respond answers for a message that has been stored, with some more header blocks.
-func (r *Receiver) respond(c *httpserver.Call, in Intake, placed store.Placed, header []byte) error {
-	switch { // most messages take one of these, which allocate no Answer
+func (r *Receiver) respond(c *httpserver.Call, in intake, placed store.Placed, header []byte) error {
+	switch { // most messages take one of these, which allocate no response
 	case in.isOneWay() && header == nil:
 		return accepted(c, http.StatusAccepted)
 	case in.isOneWay() && c.Addressing == nil:
@@ -66,7 +66,8 @@ func (r *Receiver) respond(c *httpserver.Call, in Intake, placed store.Placed, h
 		if header == nil {
 			return accepted(c, http.StatusAccepted)
 		}
-		if answer.Status = http.StatusOK; addressing != nil {
+		answer.Status = http.StatusOK
+		if addressing != nil {
 			addressing.To = soap.Reference{}
 		}
 	}
@@ -75,7 +76,7 @@ func (r *Receiver) respond(c *httpserver.Call, in Intake, placed store.Placed, h
 }
 
 // checkReplyTo refuses a request whose response could not be sent, before it is stored. One that wants none becomes one-way.
-func (r *Receiver) checkReplyTo(c *httpserver.Call, in *Intake) error {
+func (r *Receiver) checkReplyTo(c *httpserver.Call, in *intake) error {
 	if c.Addressing == nil || in.isOneWay() {
 		return nil
 	}

@@ -44,7 +44,7 @@ type callee struct {
 	version soap.Version
 }
 
-// callbackSettings are the part of the configuration that callbacks obey.
+// callbackSettings are the part of the configuration that callbacks applyControl.
 type callbackSettings struct {
 	allow    []*url.URL
 	endpoint *soap.Endpoint
@@ -143,7 +143,8 @@ func (c *callbacks) serve(to callee) {
 	for {
 		c.mu.Lock()
 		replies := c.waiting[to]
-		if c.waiting[to] = nil; len(replies) == 0 {
+		c.waiting[to] = nil
+		if len(replies) == 0 {
 			delete(c.waiting, to)
 			c.mu.Unlock()
 			return

@@ -14,20 +14,17 @@ import (
 	"wsrgate/gateway/service"
 	"wsrgate/soap"
 	"wsrgate/store"
-	"wsrgate/store/codec"
 	"wsrgate/store/message"
 	"wsrgate/wsr"
 )
 
 const (
-	// maxMemory bounds how long an answer is kept for duplicates, whatever their ExpiryTime.
-	maxMemory = 14 * 24 * time.Hour
 	// closingPoll is how often a caller checks, while the gateway is closing, whether its request is still being worked on.
 	closingPoll = 200 * time.Millisecond
 )
 
-// An exchange is one caller's wait for its answer.
-type exchange struct {
+// A syncCall is one caller's wait for its answer.
+type syncCall struct {
 	*Receiver
 	ctx    context.Context // ends at the timeout, or when the caller hangs up
 	call   *httpserver.Call
@@ -40,38 +37,34 @@ type exchange struct {
 	inSequence bool
 }
 
-// Origin implements Caller. All copies of a reliable message share one answer.
-func (e *exchange) Origin(request *wsr.Request) store.Caller {
+// Origin implements waitingCaller. All copies of a reliable message share one answer.
+func (e *syncCall) Origin(request *wsr.Request) store.Caller {
 	e.caller = store.Caller{Note: rand.Text(), Once: request == nil}
 	e.caller.Until, _ = e.ctx.Deadline()
 	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
 		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
-		memory := wsr.Memory
-		if e.inSequence = request.Protocol.IsRM(); !e.inSequence {
-			memory = min(time.Until(request.Expiry), maxMemory)
-		}
-		e.caller.Until = time.Now().Add(memory + wsr.Margin)
+		e.caller.Until, e.inSequence = request.AnswerKeptUntil(time.Now()), request.Protocol.IsRM()
 	}
 	return e.caller
 }
 
-// Answer implements Caller.
-func (e *exchange) Answer(placed store.Placed) (*Answer, error) {
+// Answer implements waitingCaller.
+func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 	// CXF resends while its first copy still waits, and fails the call if both get the response.
 	if e.inSequence {
 		if _, taken := e.awaited.LoadOrStore(e.caller.Note, true); taken {
-			return &Answer{Status: http.StatusAccepted, Pending: true}, nil
+			return &response{Status: http.StatusAccepted, Pending: true}, nil
 		}
 		defer e.awaited.Delete(e.caller.Note)
 	}
-	response, err := e.await(placed)
+	result, err := e.await(placed)
 	if err != nil {
 		return nil, err
 	}
-	v, body, status := e.call.Version, response.Body, http.StatusOK
-	if response.Outcome == service.Empty && body.ContentType == "" {
+	v, body, status := e.call.Version, result.Body, http.StatusOK
+	if result.Outcome == service.Empty && body.ContentType == "" {
 		status = http.StatusAccepted
-	} else if response.Outcome == service.UserFault {
+	} else if result.Outcome == service.UserFault {
 		body, status = asFault(body, v)
 	}
 	out, _, err := soapmap.WritePayload(&body, v)
@@ -79,11 +72,11 @@ func (e *exchange) Answer(placed store.Placed) (*Answer, error) {
 		out.Body, out.XOP = nil, false
 		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
 	}
-	return &Answer{Message: *out, Status: status, Action: e.action, Pending: e.pending}, nil
+	return &response{Message: *out, Status: status, Action: e.action, Pending: e.pending}, nil
 }
 
 // await returns the service's answer, or a fault that says what became of the request.
-func (e *exchange) await(placed store.Placed) (*service.Response, error) {
+func (e *syncCall) await(placed store.Placed) (*service.Response, error) {
 	if e.caller.Note == "" {
 		return nil, soap.Clientf("this copy of the message cannot be read, and an earlier one was delivered")
 	}
@@ -93,19 +86,18 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 		e.awaitIdle(soon, placed)
 		cancel()
 	})()
-	note, err := e.store.AwaitNote(soon, store.NoteAnswer, e.caller.Note)
+	result, err := e.store.AwaitAnswer(soon, e.caller)
 	if err != nil && e.caller.Once {
 		if withdrawn, _ := e.store.Withdraw(e.config.Reception(), placed.Position, "withdrawn: its caller could wait no longer"); withdrawn {
 			return e.unanswered("the request was withdrawn before the service got it, and can safely be sent again"), nil
 		}
 	}
 	if err != nil {
-		note, err = e.store.AwaitNote(soon, store.NoteAnswer, e.caller.Note) // it looks once more, though the wait has ended
+		result, err = e.store.AwaitAnswer(soon, e.caller) // it looks once more, though the wait has ended
 	}
 	switch {
 	case err == nil:
-		response := &service.Response{}
-		return response, codec.Decode(note, response)
+		return &service.Response{Outcome: service.Outcome(result.Outcome), Body: result.Body}, nil
 	case e.caller.Once:
 		return e.unanswered("the request " + placed.ID + " has been started, and its outcome is unknown"), nil
 	}
@@ -113,7 +105,7 @@ func (e *exchange) await(placed store.Placed) (*service.Response, error) {
 }
 
 // awaitIdle is for a gateway that is closing. It returns once no call for the request is under way, since none will begin here.
-func (e *exchange) awaitIdle(ctx context.Context, placed store.Placed) {
+func (e *syncCall) awaitIdle(ctx context.Context, placed store.Placed) {
 	ctx, cancel := context.WithTimeout(ctx, dispatch.DrainTime+time.Second) // another node may be making the call
 	defer cancel()
 	for tick := time.Tick(closingPoll); ; {
@@ -128,7 +120,7 @@ func (e *exchange) awaitIdle(ctx context.Context, placed store.Placed) {
 	}
 }
 
-func (e *exchange) unanswered(fate string) *service.Response {
+func (e *syncCall) unanswered(fate string) *service.Response {
 	e.pending = true
 	cause := fmt.Sprintf("timeout: no answer within %v", e.timeout(e.call.Name))
 	if e.ctx.Err() == nil {

@@ -70,7 +70,7 @@ func (r *Receiver) postOperation(c *httpserver.Call) error {
 	}
 	if env.Root == nil {
 		// Polls and replies have no Body, and need no queue.
-		return r.Take(c, env, Intake{Read: func() (*message.Message, error) { return nil, errNoOperation }})
+		return r.take(c, env, intake{Read: func() (*message.Message, error) { return nil, errNoOperation }})
 	}
 	return asQueueFault(r.operate(c, env))
 }
@@ -133,7 +133,7 @@ func (r *Receiver) sendBySOAP(c *httpserver.Call, env *soap.Envelope, o *operati
 	if err := c.User.OnQueue(config.Send, c.Name); err != nil {
 		return err
 	}
-	return r.Take(c, env, Intake{
+	return r.take(c, env, intake{
 		Destination: c.Name,
 		Action:      o.responseAction(),
 		Read:        func() (*message.Message, error) { return soapmap.ReadInline(o.arg("message"), env.Attachments) },

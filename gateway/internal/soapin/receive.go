@@ -12,6 +12,7 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
+	"wsrgate/store/reliable"
 	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
@@ -21,7 +22,7 @@ func (r *Receiver) postToQueue(c *httpserver.Call) error {
 	if err != nil {
 		return err
 	}
-	in := Intake{Destination: c.Name, Read: func() (*message.Message, error) { return soapmap.Read(env) }}
+	in := intake{Destination: c.Name, Read: func() (*message.Message, error) { return soapmap.Read(env) }}
 	switch {
 	case env.Root.Is(wsdl.ReceiverNamespace, "submit"):
 		if c.Addressing == nil || c.Addressing.Action != wsdl.PostAction {
@@ -34,11 +35,11 @@ func (r *Receiver) postToQueue(c *httpserver.Call) error {
 	case env.Root.Is(wsdl.ReceiverNamespace, "poll"):
 		return r.answerPoll(c, env, []byte(wsdl.PollResponse))
 	}
-	return r.Take(c, env, in)
+	return r.take(c, env, in)
 }
 
-// An Intake is how one endpoint turns an envelope into a message.
-type Intake struct {
+// An intake is how one endpoint turns an envelope into a message.
+type intake struct {
 	Destination string
 	// Read returns the message. An error is the sender's.
 	Read func() (*message.Message, error)
@@ -50,21 +51,25 @@ type Intake struct {
 	// Service is the service that the sender has addressed, and has the right to. Its right to Destination is then not asked.
 	Service string
 	// Caller is set, in place of Respond, if the sender waits for that service's answer.
-	Caller Caller
+	Caller waitingCaller
 }
 
-// A Caller is a sender who waits for an answer.
-type Caller interface {
+// A waitingCaller is a sender who waits for an answer.
+type waitingCaller interface {
 	// Origin returns what the store keeps of the caller, whose message has this reliability header or none.
 	Origin(request *wsr.Request) store.Caller
 	// Answer waits for the answer. Placed is zero for a duplicate.
-	Answer(placed store.Placed) (*Answer, error)
+	Answer(placed store.Placed) (*response, error)
 }
 
-func (in *Intake) isOneWay() bool { return in.Respond == nil && in.Caller == nil }
+func (in *intake) address(c *httpserver.Call) reliable.Address {
+	return reliable.Address{User: c.User.Name, Destination: in.Destination, Service: in.Service}
+}
 
-// Take handles an envelope's reliability headers, stores its message, and answers the call.
-func (r *Receiver) Take(c *httpserver.Call, env *soap.Envelope, in Intake) error {
+func (in *intake) isOneWay() bool { return in.Respond == nil && in.Caller == nil }
+
+// take handles an envelope's reliability headers, stores its message, and answers the call.
+func (r *Receiver) take(c *httpserver.Call, env *soap.Envelope, in intake) error {
 	action := env.Action
 	if c.Addressing != nil {
 		action = c.Addressing.Action
@@ -74,9 +79,9 @@ func (r *Receiver) Take(c *httpserver.Call, env *soap.Envelope, in Intake) error
 		return err
 	}
 	if protocol.IsRM() {
-		return r.takeSignal(c, env, in, protocol)
+		return r.takeRM(c, env, in, protocol)
 	}
-	heard, err := r.hearPiggybacked(c.User, env)
+	heard, err := r.applyPiggybacked(c.User, env)
 	if err != nil {
 		return err
 	}
@@ -96,7 +101,7 @@ func (r *Receiver) Take(c *httpserver.Call, env *soap.Envelope, in Intake) error
 }
 
 // takePlain stores a message that has no reliability header. Its answer carries some more header blocks.
-func (r *Receiver) takePlain(c *httpserver.Call, in Intake, header []byte) error {
+func (r *Receiver) takePlain(c *httpserver.Call, in intake, header []byte) error {
 	if err := r.checkReplyTo(c, &in); err != nil {
 		return err
 	}
@@ -112,7 +117,7 @@ func (r *Receiver) takePlain(c *httpserver.Call, in Intake, header []byte) error
 }
 
 // outgoing reads the call's message, which has this reliability header or none.
-func (in *Intake) outgoing(c *httpserver.Call, request *wsr.Request) (broker.Outgoing, error) {
+func (in *intake) outgoing(c *httpserver.Call, request *wsr.Request) (broker.Outgoing, error) {
 	m, err := in.Read()
 	if err != nil {
 		return broker.Outgoing{}, httpserver.BadRequest(err)
@@ -133,7 +138,7 @@ func (in *Intake) outgoing(c *httpserver.Call, request *wsr.Request) (broker.Out
 }
 
 // draft prepares a reliable message for its arrival.
-func (r *Receiver) draft(c *httpserver.Call, in Intake, request *wsr.Request) (*store.Draft, error) {
+func (r *Receiver) draft(c *httpserver.Call, in intake, request *wsr.Request) (*store.Draft, error) {
 	outgoing, err := in.outgoing(c, request)
 	if err != nil {
 		return nil, err
@@ -141,15 +146,15 @@ func (r *Receiver) draft(c *httpserver.Call, in Intake, request *wsr.Request) (*
 	return r.broker.Prepare(c.Client(), outgoing)
 }
 
-// hearPiggybacked gives replies that ride on a message to the transfer queues whose peer this user is.
-func (r *Receiver) hearPiggybacked(user *auth.User, env *soap.Envelope) (found bool, err error) {
+// applyPiggybacked gives replies that ride on a message to the transfer queues whose peer this user is.
+func (r *Receiver) applyPiggybacked(user *auth.User, env *soap.Envelope) (found bool, err error) {
 	replies, found := wsr.RepliesIn(env), env.Header(wsr.Namespace, "Response") != nil
 	if len(replies) == 0 || user.Name == "" {
 		return found, nil
 	}
 	for name, q := range r.config.Queues {
 		if q.Transfer != nil && q.Transfer.Peer == user.Name {
-			err = errors.Join(err, r.store.HearPeer(name, replies))
+			err = errors.Join(err, r.groups.ApplyReplies(name, replies))
 		}
 	}
 	return true, err
@@ -166,7 +171,7 @@ func (r *Receiver) postAcks(c *httpserver.Call) error {
 	}
 	known := false
 	if dot := strings.LastIndexByte(c.Name, '.'); dot > 0 && r.config.Queues[c.Name[:dot]] != nil {
-		if known, err = r.store.CallBack(c.Name[:dot], c.Name, wsr.RepliesIn(env)); err != nil {
+		if known, err = r.groups.CallBack(c.Name[:dot], c.Name, wsr.RepliesIn(env)); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapte
 		return err
 	}
 	m, unreadable := soapmap.Read(env)
-	in := Intake{Destination: r.config.Reception(), Service: c.Name, Read: func() (*message.Message, error) { return m, unreadable }}
+	in := intake{Destination: r.config.Reception(), Service: c.Name, Read: func() (*message.Message, error) { return m, unreadable }}
 	oneWay := !adapter.Synchronous()
 	if unreadable == nil {
 		m.Properties = m.Properties.With(message.PropServiceName, message.String(c.Name))
@@ -51,9 +51,9 @@ func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapte
 		}
 	}
 	if !oneWay {
-		in.Caller = &exchange{Receiver: r, ctx: ctx, call: c, action: responseAction(ctx, c, adapter, env)}
+		in.Caller = &syncCall{Receiver: r, ctx: ctx, call: c, action: responseAction(ctx, c, adapter, env)}
 	}
-	return r.Take(c, env, in)
+	return r.take(c, env, in)
 }
 
 // responseAction returns the action that a client generated from the service's WSDL expects, if the call is addressed.

@@ -11,7 +11,7 @@ import (
 	"wsrgate/gateway/internal/auth"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/soap"
-	"wsrgate/store"
+	"wsrgate/store/reliable"
 	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
@@ -19,7 +19,7 @@ import (
 // holdExchange is how long the exchange of an early message waits for the gap to fill.
 const holdExchange = time.Second
 
-func (r *Receiver) takeReliable(c *httpserver.Call, block *soap.Element, in Intake) error {
+func (r *Receiver) takeReliable(c *httpserver.Call, block *soap.Element, in intake) error {
 	request, invalid := wsr.ParseRequest(block)
 	if request.Group == "" {
 		return invalid.SOAP() // no reply can be written without a groupId
@@ -32,21 +32,22 @@ func (r *Receiver) takeReliable(c *httpserver.Call, block *soap.Element, in Inta
 	if err := r.checkReplyTo(c, &in); err != nil {
 		return err
 	}
-	arrival := store.Arrival{User: c.User.Name, Request: &request, Destination: in.Destination, Invalid: invalid}
+	arrival := reliable.Incoming{Address: in.address(c), Request: &request, Invalid: invalid}
 	var blame *soap.Fault
 	if invalid == nil {
 		var err error
-		if arrival.Draft, err = r.draft(c, in, &request); errors.Is(err, auth.ErrForbidden) {
+		arrival.Draft, err = r.draft(c, in, &request)
+		if errors.Is(err, auth.ErrForbidden) {
 			return err // no RM fault: the sender keeps the message until it has the right
 		} else if err != nil {
 			arrival.Invalid = &wsr.Fault{Code: wsr.PermanentProcessingFailure, Reason: err.Error()}
 			blame = soap.Clientf("%v", arrival.Invalid)
 		}
 	}
-	got, err := r.store.Arrive(arrival)
+	got, err := r.groups.Arrive(arrival)
 	if err != nil {
 		r.log.Error("storing a reliable message failed", zap.Stringer("message", request.MessageID), zap.Error(err))
-		got = store.Reception{}
+		got = reliable.Result{}
 		got.Fault = wsr.Faultf(wsr.MessageProcessingFailure, "the store is unavailable: send the message again")
 		got.Reply = request.Reply(got.Fault.Code)
 	}
@@ -62,12 +63,12 @@ func (r *Receiver) takeReliable(c *httpserver.Call, block *soap.Element, in Inta
 	return r.publishFault(c, &request, in, got.Fault, blame)
 }
 
-func (r *Receiver) acknowledge(c *httpserver.Call, request *wsr.Request, in Intake, got *store.Reception) error {
+func (r *Receiver) acknowledge(c *httpserver.Call, request *wsr.Request, in intake, got *reliable.Result) error {
 	ack, delivered := got.Reply, got.Acknowledged()
 	if !delivered && (request.Pattern == wsr.Response || !in.isOneWay()) {
 		ctx, cancel := context.WithTimeout(c.R.Context(), holdExchange)
 		defer cancel()
-		ack, delivered = r.store.AwaitTurn(ctx, c.User.Name, request.MessageID)
+		ack, delivered = r.groups.AwaitTurn(ctx, c.User.Name, request.MessageID)
 	}
 	switch {
 	case !delivered:
@@ -82,7 +83,7 @@ func (r *Receiver) acknowledge(c *httpserver.Call, request *wsr.Request, in Inta
 }
 
 // publishFault sends a fault by the message's own pattern. A one-way exchange then gets only a status.
-func (r *Receiver) publishFault(c *httpserver.Call, request *wsr.Request, in Intake, fault *wsr.Fault, blame *soap.Fault) error {
+func (r *Receiver) publishFault(c *httpserver.Call, request *wsr.Request, in intake, fault *wsr.Fault, blame *soap.Fault) error {
 	reply := request.Reply(fault.Code)
 	if request.Pattern == wsr.Callback {
 		r.callbacks.send(request.ReplyTo, c.Version, reply)
@@ -128,12 +129,13 @@ func (r *Receiver) answerPoll(c *httpserver.Call, env *soap.Envelope, body []byt
 		}
 		return refuse(c, id, fault)
 	}
-	replies, err := r.store.Replies(c.User.Name, poll.Refs)
+	replies, err := r.groups.Replies(c.User.Name, poll.Refs)
 	if err != nil {
 		return err
 	}
 	if poll.ReplyTo != "" {
-		if r.callbacks.send(poll.ReplyTo, c.Version, replies...); body == nil {
+		r.callbacks.send(poll.ReplyTo, c.Version, replies...)
+		if body == nil {
 			return accepted(c, http.StatusAccepted)
 		}
 		replies = nil

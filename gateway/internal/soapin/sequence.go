@@ -16,31 +16,32 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
+	"wsrgate/store/reliable"
 	"wsrgate/wsr"
 )
 
-// A visit is one exchange with a WS-RM source.
-type visit struct {
+// An rmExchange is one exchange with a WS-RM source.
+type rmExchange struct {
 	*Receiver
-	wsr.Signal
-	call  *httpserver.Call
-	env   *soap.Envelope
-	in    Intake
-	route store.Route
+	wsr.RMMessage
+	call    *httpserver.Call
+	env     *soap.Envelope
+	in      intake
+	address reliable.Address
 	// acks are the acknowledgements that are due, each of a different sequence.
-	acks []wsr.Standing
+	acks []wsr.SequenceAck
 }
 
-// takeSignal is Take for an envelope that uses WS-RM.
-func (r *Receiver) takeSignal(c *httpserver.Call, env *soap.Envelope, in Intake, p wsr.Protocol) (err error) {
+// takeRM is take for an envelope that uses WS-RM.
+func (r *Receiver) takeRM(c *httpserver.Call, env *soap.Envelope, in intake, p wsr.Protocol) (err error) {
 	if env.Header(wsr.Namespace, "Request") != nil {
 		return soap.Clientf("a message travels by WS-Reliability or by WS-ReliableMessaging, not by both")
 	}
 	if c.Addressing == nil { // the meaning is clear without, and our answers need a version
 		c.Addressing = &soap.Addressing{Namespace: soap.Addressing10}
 	}
-	v := &visit{Receiver: r, call: c, env: env, in: in, route: store.Route{User: c.User.Name, Destination: in.Destination, Service: in.Service}}
-	if v.Signal, err = wsr.ParseSignal(p, env, cmp.Or(c.Addressing.Action, env.Action)); err != nil {
+	v := &rmExchange{Receiver: r, call: c, env: env, in: in, address: in.address(c)}
+	if v.RMMessage, err = wsr.ParseRMMessage(p, env, cmp.Or(c.Addressing.Action, env.Action)); err != nil {
 		return v.refuse("", err)
 	}
 	if v.Verb == 0 && v.Request != nil && !v.Request.Last && env.Header(soapmap.Namespace, "Message") != nil {
@@ -52,7 +53,7 @@ func (r *Receiver) takeSignal(c *httpserver.Call, env *soap.Envelope, in Intake,
 		if v.Request != nil && id == v.Request.Group {
 			continue
 		}
-		if err := v.obey(wsr.Ask, id); err != nil && alone {
+		if err := v.applyControl(wsr.Ask, id); err != nil && alone {
 			return v.refuse(id, err)
 		}
 	}
@@ -71,15 +72,15 @@ func (r *Receiver) takeSignal(c *httpserver.Call, env *soap.Envelope, in Intake,
 	return v.acknowledge()
 }
 
-func (v *visit) obey(verb wsr.Verb, id string) error {
-	standing, err := v.store.Obey(v.route, v.Protocol, verb, id)
+func (v *rmExchange) applyControl(verb wsr.Verb, id string) error {
+	ack, err := v.groups.ApplyControl(v.address, v.Protocol, verb, id)
 	if err == nil {
-		v.owe(standing)
+		v.addAck(ack)
 	}
 	return err
 }
 
-func (v *visit) create() error {
+func (v *rmExchange) create() error {
 	a := v.call.Addressing
 	for _, to := range []soap.Reference{v.Sequence.AcksTo, a.ReplyTo} {
 		if err := v.callbacks.reach(to); err != nil {
@@ -87,7 +88,7 @@ func (v *visit) create() error {
 		}
 	}
 	id := soap.UUID(rand.Text())
-	if err := v.store.CreateSequence(v.route, id, v.Sequence, v.Lifetime); err != nil {
+	if err := v.groups.CreateSequence(v.address, id, v.Sequence, v.Lifetime); err != nil {
 		return err
 	}
 	// WCF wants the very address that it wrote (R1112).
@@ -99,50 +100,52 @@ func (v *visit) create() error {
 }
 
 // end closes or terminates a sequence, and with it the one that it offered.
-func (v *visit) end() error {
+func (v *rmExchange) end() error {
 	if err := v.callbacks.reach(v.call.Addressing.ReplyTo); err != nil {
 		return err
 	}
 	if v.Request != nil { // CXF gives its CloseSequence a number
-		if _, err := v.store.Arrive(v.arrival()); err != nil {
+		if _, err := v.groups.Arrive(v.arrival()); err != nil {
 			return err
 		}
 	}
-	if err := v.obey(v.Verb, v.ID); err != nil {
+	if err := v.applyControl(v.Verb, v.ID); err != nil {
 		return err
 	}
 	name, id := v.Verb.String()+"Response", v.ID
 	if v.Protocol == wsr.RM10 {
 		// That version has no response, but WCF expects the end of the offered sequence in its place.
-		if name, id = wsr.Terminate.String(), v.acks[len(v.acks)-1].Offer; id == "" || v.call.Addressing.ReplyTo.IsNone() {
+		name, id = wsr.Terminate.String(), v.acks[len(v.acks)-1].Offer
+		if id == "" || v.call.Addressing.ReplyTo.IsNone() {
 			return accepted(v.call, http.StatusAccepted)
 		}
 	}
 	return v.answer(name, v.Protocol.Naming(name, id))
 }
 
-func (v *visit) arrival() store.Arrival {
-	return store.Arrival{User: v.route.User, Destination: v.route.Destination, Service: v.route.Service, Request: v.Request}
+func (v *rmExchange) arrival() reliable.Incoming {
+	return reliable.Incoming{Address: v.address, Request: v.Request}
 }
 
-func (v *visit) arrive() error {
+func (v *rmExchange) arrive() error {
 	arrival := v.arrival()
 	if !v.Own {
 		if err := v.checkReplyTo(v.call, &v.in); err != nil {
 			return err
 		}
-		if arrival.Draft, arrival.Unfit = v.draft(v.call, v.in, v.Request); errors.Is(arrival.Unfit, auth.ErrForbidden) {
+		arrival.Draft, arrival.Unfit = v.draft(v.call, v.in, v.Request)
+		if errors.Is(arrival.Unfit, auth.ErrForbidden) {
 			return arrival.Unfit // the source keeps the message until it has the right
 		} else if arrival.Unfit != nil {
 			arrival.Draft, arrival.Invalid = v.salvage(arrival.Unfit)
 		}
 	}
-	got, err := v.store.Arrive(arrival)
+	got, err := v.groups.Arrive(arrival)
 	if err != nil {
 		return v.postpone(zap.ErrorLevel, err)
 	}
-	if got.Standing != nil {
-		v.owe(*got.Standing)
+	if got.SequenceAck != nil {
+		v.addAck(*got.SequenceAck)
 	}
 	switch {
 	case got.Fault == nil:
@@ -155,13 +158,13 @@ func (v *visit) arrive() error {
 
 // postpone has the source send a message again. The answer must be empty: Metro and WCF take
 // any envelope, even a fault or an acknowledgement of other numbers, as the end of the matter.
-func (v *visit) postpone(level zapcore.Level, cause error) error {
+func (v *rmExchange) postpone(level zapcore.Level, cause error) error {
 	v.log.Log(level, "left a message unacknowledged; its source will send it again", zap.Stringer("message", v.Request.MessageID), zap.Error(cause))
 	return accepted(v.call, http.StatusAccepted)
 }
 
 // salvage returns what can be kept of a message that cannot be stored as it is: its payload, with our header block beside it.
-func (v *visit) salvage(cause error) (*store.Draft, *wsr.Fault) {
+func (v *rmExchange) salvage(cause error) (*store.Draft, *wsr.Fault) {
 	m := message.New()
 	m.Body = soapmap.ReadBody(v.env)
 	if block := v.env.Header(soapmap.Namespace, "Message"); block != nil {
@@ -175,17 +178,17 @@ func (v *visit) salvage(cause error) (*store.Draft, *wsr.Fault) {
 }
 
 // respond answers for a message that has been taken, now or before.
-func (v *visit) respond(got *store.Reception, unfit error) (err error) {
-	offer, a := got.Standing.Offer, v.call.Addressing
-	var answer *Answer
+func (v *rmExchange) respond(got *reliable.Result, unfit error) (err error) {
+	offer, a := got.SequenceAck.Offer, v.call.Addressing
+	var answer *response
 	switch {
 	case v.Own && v.Request.Last && offer != "" && !a.ReplyTo.IsNone():
-		answer = &Answer{Message: soap.Message{Version: v.call.Version}, Status: http.StatusOK, Action: v.Protocol.Action("LastMessage")}
+		answer = &response{Message: soap.Message{Version: v.call.Version}, Status: http.StatusOK, Action: v.Protocol.Action("LastMessage")}
 	case v.Own || v.in.isOneWay() && (unfit == nil || got.Action == wsr.Duplicate || got.Action == wsr.StillHeld):
 		return v.acknowledge()
 	case unfit != nil:
 		fault := soap.Clientf("the message went to the dead queue, and its sequence goes on: %v", unfit)
-		answer = &Answer{Message: soap.Message{Version: v.call.Version, Body: fault.XML(v.call.Version)}, Status: fault.Status(v.call.Version)}
+		answer = &response{Message: soap.Message{Version: v.call.Version, Body: fault.XML(v.call.Version)}, Status: fault.Status(v.call.Version)}
 	default:
 		if answer, err = v.in.answer(v.call, got.Placed); err != nil {
 			return v.postpone(zap.ErrorLevel, err)
@@ -202,7 +205,7 @@ func (v *visit) respond(got *store.Reception, unfit error) (err error) {
 	}
 	addressing := answer.addressing(a)
 	if offer != "" && (v.Own || !v.in.isOneWay()) {
-		number, err := v.store.NumberResponse(v.route.User, v.Request.MessageID)
+		number, err := v.groups.NumberResponse(v.address.User, v.Request.MessageID)
 		if err != nil {
 			return v.postpone(zap.ErrorLevel, err)
 		}

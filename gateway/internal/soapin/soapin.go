@@ -18,6 +18,7 @@ import (
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/store"
+	"wsrgate/store/reliable"
 )
 
 // A Receiver serves the SOAP endpoints of one configuration.
@@ -28,13 +29,14 @@ type Receiver struct {
 	config     *config.Config
 	broker     *broker.Broker
 	store      *store.Store
+	groups     *reliable.Store
 	dispatcher *dispatch.Dispatcher
 }
 
 // New returns the Receiver of a configuration, whose settings for callbacks apply from now on.
-func New(replaced context.Context, c *config.Config, b *broker.Broker, s *store.Store, d *dispatch.Dispatcher, e *Exchanges) *Receiver {
+func New(replaced context.Context, c *config.Config, b *broker.Broker, s *reliable.Store, d *dispatch.Dispatcher, e *Exchanges) *Receiver {
 	e.callbacks.configure(c)
-	return &Receiver{Exchanges: e, replaced: replaced, config: c, broker: b, store: s, dispatcher: d}
+	return &Receiver{Exchanges: e, replaced: replaced, config: c, broker: b, store: s.Queues, groups: s, dispatcher: d}
 }
 
 // Exchanges is what is known of the exchanges under way. It outlives a reload, as they do.

@@ -2,6 +2,7 @@ package soapmap
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,7 +11,6 @@ import (
 
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
-	"wsrgate/store/codec"
 	"wsrgate/store/message"
 	"wsrgate/wsr"
 )
@@ -51,8 +51,13 @@ func anyMessage(t *rapid.T) *message.Message {
 	return m
 }
 
+// spelledOut shows every field with its type, and an empty slice like a nil one.
+func spelledOut(m *message.Message) string {
+	return strings.NewReplacer("(nil)", "{}", "[]byte", "[]uint8").Replace(fmt.Sprintf("%#v", *m))
+}
+
 func requireSame(t *rapid.T, got, want *message.Message, err error) {
-	if err != nil || !bytes.Equal(codec.Encode(&got.Header, 0), codec.Encode(&want.Header, 0)) || !bytes.Equal(codec.Encode(&got.Body, 0), codec.Encode(&want.Body, 0)) {
+	if err != nil || spelledOut(got) != spelledOut(want) {
 		t.Fatalf("got %+v (%v), want %+v", got, err, want)
 	}
 }

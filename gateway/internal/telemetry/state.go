@@ -9,6 +9,7 @@ import (
 	"wsrgate/gateway/internal/certs"
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/store"
+	"wsrgate/store/reliable"
 )
 
 // maxGaps bounds the groups that one scrape reads.
@@ -17,6 +18,7 @@ const maxGaps = 10_000
 // State is where the figures of the moment come from.
 type State struct {
 	Store        *store.Store
+	Groups       *reliable.Store
 	Dispatcher   *dispatch.Dispatcher
 	Certificates []*certs.Source
 }
@@ -107,7 +109,7 @@ func (c collector) collectQueues(s sink) error {
 }
 
 func (c collector) collectGaps(s sink) error {
-	groups, err := c.Store.Groups(context.Background(), true, maxGaps)
+	groups, err := c.Groups.Groups(context.Background(), true, maxGaps)
 	if err != nil {
 		return err
 	}

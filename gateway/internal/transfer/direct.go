@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"go.uber.org/zap"
 
 	"wsrgate/soap"
 	"wsrgate/wsr"
@@ -49,54 +50,45 @@ type openMessage struct {
 	id wsr.MessageID
 }
 
-type outcome struct {
-	replies  []wsr.Reply
-	exchange wsr.Exchange
-}
-
 // Run sends until every message is acknowledged. After a failure it starts no more, and waits for those under way.
 func (d Direct) Run(ctx context.Context) error {
 	r := &directRun{Direct: d, open: map[uint64]*openMessage{}, policy: wsr.Policy{
 		Terms: wsr.Terms{Ordered: d.Ordered}, Window: d.Window, Backoff: d.Backoff,
-		Expiry: d.Expiry, GroupLifetime: d.Expiry + 24*time.Hour, Timeout: min(d.Expiry, time.Minute) + time.Second,
+		Expiry: d.Expiry, GroupLifetime: d.Expiry + 24*time.Hour, Timeout: min(d.Expiry, time.Minute) + timeoutMargin,
 		NewGroup: func() (id, secret string) { return "mid:" + strings.ToLower(rand.Text()) + "@wsrgate", "" },
 	}}
-	var exchanges sync.WaitGroup
-	defer exchanges.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	outcomes := make(chan outcome)
-	for {
-		e := r.step(time.Now())
-		if len(r.open) == 0 && (r.next == d.Count || len(r.failures) > 0) {
-			return errors.Join(r.failures...)
+	sending, finish := context.WithCancel(ctx)
+	defer finish()
+	newSender(&r.policy, d.Peer, zap.NewNop()).run(sending, func(events wsr.PeerEvents) turn {
+		t := r.turn(events, time.Now())
+		if r.isFinished() {
+			finish()
 		}
-		for _, send := range e.Sends {
-			m := r.open[send.Ref]
-			m.id = send.Request.MessageID
-			out := *m.Message
-			out.Header = append(wsr.AppendRequest(nil, &send.Request), out.Header...)
-			exchanges.Go(func() {
-				select {
-				case outcomes <- r.post(ctx, send.Request.MessageID, &out):
-				case <-ctx.Done():
-				}
-			})
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w; the peer may have up to %d more", ctx.Err(), len(r.open))
-		case o := <-outcomes:
-			r.sender.Apply(o.replies)
-			r.sender.Finish(&r.policy, o.exchange, time.Now())
-		case <-time.After(time.Until(e.Wake)):
-		}
+		return t
+	})
+	if !r.isFinished() {
+		return fmt.Errorf("%w; the peer may have up to %d more", ctx.Err(), len(r.open))
 	}
+	return errors.Join(r.failures...)
 }
 
-func (r *directRun) step(now time.Time) wsr.Effects {
-	var e wsr.Effects
-	r.sender.Settle(&r.policy, now, &e)
+func (r *directRun) isFinished() bool {
+	return len(r.open) == 0 && (r.next == r.Count || len(r.failures) > 0)
+}
+
+func (r *directRun) turn(events wsr.PeerEvents, now time.Time) (t turn) {
+	r.sender.Hear(&r.policy, events, now)
+	t.Effects, _ = r.sender.Turn(&r.policy, r, false, now)
+	for _, send := range t.Sends {
+		m := r.open[send.Ref]
+		m.id = send.Request.MessageID
+		t.messages = append(t.messages, outgoing{load: func() (*soap.Message, error) { return new(*m.Message), nil }})
+	}
+	return t
+}
+
+// Settle implements wsr.Outbox.
+func (r *directRun) Settle(e *wsr.Effects) {
 	for _, ref := range e.Acked {
 		r.Acked(int(ref), r.open[ref].id.String())
 		delete(r.open, ref)
@@ -112,17 +104,21 @@ func (r *directRun) step(now time.Time) wsr.Effects {
 		r.failures = append(r.failures, fmt.Errorf("%s: %s", r.Name(int(f.Ref)), why))
 		delete(r.open, f.Ref)
 	}
-	if r.returned = slices.Concat(e.Returned, r.returned); len(r.failures) > 0 {
+	r.returned = slices.Concat(e.Returned, r.returned)
+	if len(r.failures) > 0 {
 		for _, ref := range r.returned {
 			delete(r.open, ref)
 		}
 		r.returned = nil
 	}
-	for room := r.sender.Room(&r.policy, now); room > 0 && (len(r.returned) > 0 || r.loadNext()); room-- {
-		r.sender.Admit(&r.policy, r.returned[0], now)
-		r.returned = r.returned[1:]
+}
+
+// Next implements wsr.Outbox.
+func (r *directRun) Next(n int) (refs []uint64) {
+	for len(refs) < n && (len(r.returned) > 0 || r.loadNext()) {
+		refs, r.returned = append(refs, r.returned[0]), r.returned[1:]
 	}
-	return r.sender.Step(&r.policy, now)
+	return refs
 }
 
 // loadNext has one more message wait for a number, if there is one to start.
@@ -138,12 +134,4 @@ func (r *directRun) loadNext() bool {
 	r.open[uint64(r.next)], r.returned = &openMessage{Message: m}, append(r.returned, uint64(r.next))
 	r.next++
 	return true
-}
-
-func (r *directRun) post(ctx context.Context, id wsr.MessageID, m *soap.Message) (o outcome) {
-	ctx, cancel := context.WithTimeout(ctx, r.policy.Timeout-time.Second)
-	defer cancel()
-	answer, err := r.Peer.Post(ctx, m, nil)
-	o.replies, o.exchange = judge(id, answer, err)
-	return o
 }

@@ -10,47 +10,47 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/soap"
-	"wsrgate/store"
 	"wsrgate/wsr"
 )
 
-// inSequence gives an envelope the headers of a WS-RM message. It asks for the acknowledgement, which some peers give only then.
-func (s *Sender) inSequence(out *soap.Message, t *wsr.Send) {
-	p, number := t.Protocol, t.Request.Number
+// sendInSequence sends a WS-RM message. It asks for the acknowledgement, which some peers give only then.
+// No fault is final for the message: only its expiry is.
+func (s *sender) sendInSequence(ctx context.Context, t *wsr.Send, messageID string, out *soap.Message, header http.Header) {
+	p, id := t.Protocol, t.Request.MessageID
 	out.Action = cmp.Or(out.Action, s.action)
-	a := &soap.Addressing{Namespace: soap.Addressing10, Action: out.Action, MessageID: wsr.MessageUUID(t.Sequence, number)}
-	a.To.Address = s.policy.Peer
-	out.Header = slices.Concat(p.AppendSequence(a.Append(nil), t.Sequence, number, false), p.Naming(wsr.Ask.String(), t.Sequence), out.Header)
-}
-
-// judgeInSequence is judge for a WS-RM message. No fault is final for the message: only its expiry is.
-func (s *Sender) judgeInSequence(t *store.Transmission, answer *soap.Answer, err error) ([]wsr.Reply, wsr.Exchange) {
-	id := t.Request.MessageID
-	acks, e := hear(&wsr.Control{Terms: t.Terms, Group: id.Group, Sequence: t.Sequence}, answer, err)
-	if e.MessageID = id; e.Error != "" && slices.ContainsFunc(acks, func(r wsr.Reply) bool { return r.Covers(id) }) {
-		s.log.Warn("the peer acknowledged a message, and answered it with a fault", zap.String("id", t.ID), zap.String("fault", e.Error))
+	a := &soap.Addressing{Namespace: soap.Addressing10, Action: out.Action, MessageID: wsr.MessageUUID(t.Sequence, id.Number)}
+	a.To.Address = s.terms.Peer
+	out.Header = slices.Concat(p.AppendSequence(a.Append(nil), t.Sequence, id.Number, false), p.Naming(wsr.Ask.String(), t.Sequence), out.Header)
+	answer, err := s.peer.Post(ctx, out, header)
+	acks, e := judgeInSequence(&wsr.Control{Terms: t.Terms, Group: id.Group, Sequence: t.Sequence}, answer, err)
+	e.MessageID = id
+	if e.Error != "" && slices.ContainsFunc(acks, func(r wsr.Reply) bool { return r.Covers(id) }) {
+		s.log.Warn("the peer acknowledged a message, and answered it with a fault", zap.String("id", messageID), zap.String("fault", e.Error))
 		e.Error = ""
 	}
-	return acks, e
+	s.report(acks, e)
 }
 
 // control sends one of WS-RM's own messages.
-func (s *Sender) control(ctx context.Context, c wsr.Control) {
+func (s *sender) control(ctx context.Context, c wsr.Control) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	m, a := c.Message(rand.Text())
-	a.To.Address = s.policy.Peer
+	a.To.Address = s.terms.Peer
 	m.Header = a.Append(m.Header)
 	answer, err := s.peer.Post(ctx, m, nil)
-	s.report(hear(&c, answer, err))
+	s.report(judgeInSequence(&c, answer, err))
 }
 
-func hear(c *wsr.Control, answer *soap.Answer, err error) (acks []wsr.Reply, e wsr.Exchange) {
+// judgeInSequence is judge for any exchange of a WS-RM sequence.
+func judgeInSequence(c *wsr.Control, answer *soap.Answer, err error) (acks []wsr.Reply, e wsr.Exchange) {
 	env, e := open(wsr.MessageID{Group: c.Group}, answer, err)
-	if e.Verb = c.Verb; e.Error != "" {
+	e.Verb = c.Verb
+	if e.Error != "" {
 		return nil, e
 	}
-	if acks, e.Word, err = c.Hear(env); err != nil {
+	acks, e.ControlResult, err = c.ReadAnswer(env)
+	if err != nil {
 		e.Error = err.Error()
 	}
 	e.Refused = e.Lost != "" || answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden

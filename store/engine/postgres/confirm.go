@@ -21,7 +21,7 @@ type head struct {
 
 const (
 	serverSQL = `(date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint`
-	headSQL   = `version, stamp, ` + serverSQL
+	headSQL   = `commits, stamp, ` + serverSQL
 )
 
 var (

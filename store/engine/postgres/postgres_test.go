@@ -147,9 +147,23 @@ func refusals(t *testing.T, server *rig.Postgres, url string) {
 	rig.Check(t, server.Set("fsync", "on"))
 	awaitHealth(t, e, true)
 
-	rig.Must(server.SQL("UPDATE " + schemaOf(url) + ".wsrgate_head SET schema = 2"))(t)
+	rig.Must(server.SQL("UPDATE " + schemaOf(url) + ".wsrgate_head SET schema = 3"))(t)
 	_, err = Open(url, nil)
 	wantError(t, err, "run a newer wsrgate")
+}
+
+func TestANodeOfTheFirstReleaseCannotWriteOnceTheTablesAreUpgraded(t *testing.T) {
+	t.Parallel()
+	server := rig.ServePostgres(t)
+	rig.Check(t, start(t, server.URL).Close())
+	const oldCommit = "UPDATE wsrgate_head SET version = version + 1 RETURNING schema"
+	rig.Must(server.SQL("ALTER TABLE wsrgate_head RENAME COLUMN commits TO version; UPDATE wsrgate_head SET schema = 1;" + oldCommit))(t)
+	rig.Check(t, start(t, server.URL).Update(count))
+	_, err := server.SQL(oldCommit)
+	wantError(t, err, `column "version"`)
+	if schema := rig.Must(server.SQL("SELECT schema FROM wsrgate_head"))(t); schema != "2" {
+		t.Errorf("the tables have version %s, which that release would open", schema)
+	}
 }
 
 // TestACommitThatMissedTheStandbyIsNeverShown follows one from its cancellation to its loss in a failover.

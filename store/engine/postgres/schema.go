@@ -10,20 +10,24 @@ import (
 )
 
 // schemaVersion is that of the tables. What the keys mean has a version of its own, in the store.
-const schemaVersion = 1
+const schemaVersion = 2
 
 // The room left in each page lets a counter be rewritten in place, with no new index entry.
 // Truncation is off because it locks the whole table.
 const schemaSQL = `
 	CREATE TABLE wsrgate_keys (key bytea PRIMARY KEY, value bytea COMPRESSION lz4 NOT NULL)
 		WITH (fillfactor = 90, vacuum_truncate = off, toast.vacuum_truncate = off);
-	CREATE TABLE wsrgate_head (id int PRIMARY KEY, schema int NOT NULL, version bigint NOT NULL, stamp bigint NOT NULL)
+	CREATE TABLE wsrgate_head (id int PRIMARY KEY, schema int NOT NULL, commits bigint NOT NULL, stamp bigint NOT NULL)
 		WITH (vacuum_truncate = off);
 	CREATE TABLE wsrgate_fence (id int PRIMARY KEY, count bigint NOT NULL) WITH (vacuum_truncate = off);
 	INSERT INTO wsrgate_head VALUES (1, %d, 0, 1);
 	INSERT INTO wsrgate_fence VALUES (1, 0)`
 
-// prepare creates the tables, or checks their version. Nodes that start together take turns.
+// upgradeFrom1 renames a column that each of release 0.1.0's reads and writes names. That release checks the
+// versions only when it starts, so this is what stops a node which is still running from writing the old format.
+const upgradeFrom1 = `ALTER TABLE wsrgate_head RENAME COLUMN version TO commits; UPDATE wsrgate_head SET schema = 2`
+
+// prepare creates the tables, or brings them up to date. Nodes that start together take turns.
 func (d *DB) prepare(ctx context.Context) error {
 	return pgx.BeginFunc(ctx, d.maintenancePool, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10s';
@@ -48,6 +52,9 @@ func (d *DB) prepare(ctx context.Context) error {
 		err = tx.QueryRow(ctx, `SELECT schema, 'wsrgate_' || tableoid FROM wsrgate_head WHERE id = 1`).Scan(&version, &d.channel)
 		if version > schemaVersion {
 			return fmt.Errorf("its tables have version %d, and this release reads up to version %d: run a newer wsrgate", version, schemaVersion)
+		}
+		if version == 1 {
+			_, err = tx.Exec(ctx, upgradeFrom1)
 		}
 		return err
 	})

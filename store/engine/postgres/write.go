@@ -13,9 +13,9 @@ import (
 // writeSQL does nothing unless the head has the stamp $1 and none of the keys $3 exists.
 const writeSQL = `
 	WITH head AS (
-		UPDATE wsrgate_head SET version = version + 1, stamp = $2
+		UPDATE wsrgate_head SET commits = commits + 1, stamp = $2
 		WHERE id = 1 AND stamp = $1 AND NOT EXISTS (SELECT FROM wsrgate_keys WHERE key = ANY ($3::bytea[]))
-		RETURNING version, stamp
+		RETURNING commits, stamp
 	), deleted AS (
 		DELETE FROM wsrgate_keys WHERE key = ANY ($4::bytea[]) AND EXISTS (SELECT FROM head)
 	), inserted AS (

@@ -19,6 +19,7 @@ import (
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/store"
+	"wsrgate/store/reliable"
 )
 
 // An API serves one store under one configuration.
@@ -26,6 +27,7 @@ type API struct {
 	// closing ends long work when the configuration is replaced or the gateway stops.
 	closing    context.Context
 	store      *store.Store
+	reliable   *reliable.Store
 	config     *config.Config
 	dispatcher *dispatch.Dispatcher
 	log        *zap.Logger
@@ -33,8 +35,8 @@ type API struct {
 }
 
 // New returns the API.
-func New(closing context.Context, s *store.Store, c *config.Config, d *dispatch.Dispatcher, log *zap.Logger) *API {
-	return &API{closing: closing, store: s, config: c, dispatcher: d, log: log, trend: trend{samples: map[string][]sample{}}}
+func New(closing context.Context, s *reliable.Store, c *config.Config, d *dispatch.Dispatcher, log *zap.Logger) *API {
+	return &API{closing: closing, store: s.Queues, reliable: s, config: c, dispatcher: d, log: log, trend: trend{samples: map[string][]sample{}}}
 }
 
 // Routes returns the operator's routes.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/store/backup"
 )
 
 // stallTime ends a backup whose reader has stopped: its snapshot keeps deleted messages on the disk.
@@ -23,7 +24,7 @@ func (a *API) backup(c *httpserver.Call) error {
 	c.W.Header().Set("Cache-Control", "no-store")
 	out := steadyWriter{c.W, http.NewResponseController(c.W)}
 	defer func() { _ = out.control.SetWriteDeadline(time.Time{}) }()
-	err := a.store.Backup(c.R.Context(), out)
+	err := backup.Write(c.R.Context(), a.store, out)
 	a.audit(c, err)
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/gateway/internal/rest"
-	"wsrgate/store"
+	"wsrgate/store/reliable"
 	"wsrgate/wsr"
 )
 
@@ -92,23 +92,23 @@ func (a *API) groups(c *httpserver.Call, query url.Values) (list Groups, err err
 	if err != nil {
 		return list, httpserver.Errorf(http.StatusBadRequest, "gaps=%.40q is neither true nor false", query.Get("gaps"))
 	}
-	groups, err := a.store.Groups(c.R.Context(), true, limit)
+	groups, err := a.reliable.Groups(c.R.Context(), true, limit)
 	if err == nil && !gapsOnly {
-		var rest []store.GroupInfo
-		rest, err = a.store.Groups(c.R.Context(), false, limit)
-		groups = append(groups, slices.DeleteFunc(rest, func(g store.GroupInfo) bool { return len(g.Held) > 0 })...)
+		var rest []reliable.GroupInfo
+		rest, err = a.reliable.Groups(c.R.Context(), false, limit)
+		groups = append(groups, slices.DeleteFunc(rest, func(g reliable.GroupInfo) bool { return len(g.Held) > 0 })...)
 	}
 	for _, g := range groups[:min(limit, len(groups))] {
 		list.Groups = append(list.Groups, Group{
 			ID: g.ID, Protocol: g.Protocol.String(), User: g.User, Destination: g.Destination, Ordered: g.Flags.Has(wsr.MessageOrder),
-			Delivered: spell(g.Delivered), Missing: spell(g.Missing()), Held: spell(g.Held), Skipped: spell(g.Skipped),
+			Delivered: formatRanges(g.Delivered), Missing: formatRanges(g.Missing()), Held: formatRanges(g.Held), Skipped: formatRanges(g.Skipped),
 			Waiting: g.Held.Count(), Active: rest.Millis{Time: g.Active}, Closed: g.Closed,
 		})
 	}
 	return list, err
 }
 
-func spell(ranges wsr.Ranges) (texts []string) {
+func formatRanges(ranges wsr.Ranges) (texts []string) {
 	for _, r := range ranges[:min(maxRanges, len(ranges))] {
 		texts = append(texts, r.String())
 	}
@@ -125,7 +125,7 @@ func (a *API) skip(_ context.Context, _ *httpserver.Call, s Skip) (Count, error)
 	if errFrom != nil || errTo != nil {
 		return Count{}, httpserver.Errorf(http.StatusBadRequest, "the missing numbers are written as 7 or 7-9, not %.60q", s.Missing)
 	}
-	released, err := a.store.SkipRange(s.User, s.Group, wsr.Range{From: from, To: to})
+	released, err := a.reliable.SkipRange(s.User, s.Group, wsr.Range{From: from, To: to})
 	return Count{int(released)}, err
 }
 
@@ -145,7 +145,7 @@ func (a *API) transfers() (list Transfers, err error) {
 func (a *API) transfer(queue string, settings *config.Transfer) (Transfer, error) {
 	peer, _, _ := strings.Cut(settings.URL, "?") // a query may hold a key
 	t := Transfer{Queue: queue, Peer: peer, Protocol: settings.Protocol.Value.String(), QoS: settings.QoS}
-	sender, err := a.store.Sender(queue)
+	sender, err := a.reliable.Sender(queue)
 	for _, g := range sender.Groups {
 		out := OutGroup{ID: cmp.Or(g.Sequence, g.ID), Numbered: g.Next - g.Protocol.First(), Expires: rest.Millis{Time: g.Expiry}, Closed: g.Closed}
 		if g.Error != "" {
@@ -153,11 +153,12 @@ func (a *API) transfer(queue string, settings *config.Transfer) (Transfer, error
 		}
 		var open wsr.Ranges
 		for _, f := range slices.DeleteFunc(g.Flights, func(f wsr.Flight) bool { return f.Acked }) {
-			if open.Add(wsr.Range{From: f.Number, To: f.Number}); out.Error == "" && f.Error != "" {
+			open.Add(wsr.Range{From: f.Number, To: f.Number})
+			if out.Error == "" && f.Error != "" {
 				out.Attempts, out.Error = f.Attempts, f.Error
 			}
 		}
-		out.Unacknowledged = spell(open)
+		out.Unacknowledged = formatRanges(open)
 		t.Groups = append(t.Groups, out)
 	}
 	return t, err

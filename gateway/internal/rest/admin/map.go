@@ -68,7 +68,8 @@ func (a *API) routeMap(*httpserver.Call, url.Values) (Map, error) {
 		if s.State == dispatch.Down || s.State == dispatch.Failing {
 			node.Error = s.LastError
 		}
-		if m.add(node); settings.Queue != nil {
+		m.add(node)
+		if settings.Queue != nil {
 			m.join("service:"+s.Name, a.destinationID(settings.Queue.Name), "forward")
 		}
 		for _, invoked := range settings.Process.Invokes() {
@@ -79,7 +80,8 @@ func (a *API) routeMap(*httpserver.Call, url.Values) (Map, error) {
 	for _, t := range transfers.Transfers {
 		peer := Node{Kind: "peer", Name: t.Peer, Role: t.QoS, State: "idle"}
 		for _, g := range t.Groups {
-			if peer.Error = cmp.Or(peer.Error, g.Error); peer.Error != "" {
+			peer.Error = cmp.Or(peer.Error, g.Error)
+			if peer.Error != "" {
 				peer.State = "down"
 			} else if len(g.Unacknowledged) > 0 {
 				peer.State = "up"

@@ -70,7 +70,8 @@ func (a *API) sample(now time.Time) {
 		if !stats.Oldest.IsZero() {
 			s.age = max(now.Sub(stats.Oldest).Milliseconds(), 0)
 		}
-		if taken[name] = s; !stats.Dead {
+		taken[name] = s
+		if !stats.Dead {
 			total = sample{total.at, max(total.age, s.age), total.depth + s.depth, total.in + s.in, total.out + s.out}
 		}
 	}
