@@ -53,7 +53,7 @@ func TestEveryCommandInTheManualSucceeds(t *testing.T) {
 				}
 				return ports[addr]
 			}
-			if !strings.Contains(script, "--listen "+defaultAddr) {
+			if !strings.Contains(script, "--listen "+defaultAddr) && !strings.Contains(script, "listen: "+defaultAddr) {
 				rig.Serve(t, rig.Options{Addr: move(defaultAddr)})
 			}
 			if configs := p.blocks("yaml"); len(configs) > 0 {
@@ -66,7 +66,7 @@ func TestEveryCommandInTheManualSucceeds(t *testing.T) {
 			if regexp.MustCompile(`(?m)^go `).MatchString(script) {
 				shell.Dir = top
 			}
-			shell.Env = append(os.Environ(), "SCRATCH="+scratch, "GOBIN="+scratch, "WSRGATE_SERVER=http://"+move(defaultAddr),
+			shell.Env = append(os.Environ(), "SCRATCH="+scratch, "GOBIN="+scratch, "TMPDIR="+scratch, "WSRGATE_SERVER=http://"+move(defaultAddr),
 				fmt.Sprintf("PATH=%s:%s:%s", scratch, filepath.Dir(rig.Must(rig.Binary())(t)), os.Getenv("PATH")))
 			log := rig.Must(os.Create(filepath.Join(scratch, "output")))(t)
 			defer log.Close()
