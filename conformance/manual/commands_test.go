@@ -30,8 +30,8 @@ var adjusted = strings.NewReplacer(
 		wsrgate serve --config sender.yaml --listen 127.0.0.1:9091 &
 		(while sleep 0.1; do echo '<a/>' | wsrgate send out - --server http://127.0.0.1:9091 || true; done) &
 		wsrgate conformance --listen 127.0.0.1:9090 `,
-	// These would take minutes at their full size.
-	"go run -C conformance/bench .", "go run -C conformance/bench . -seconds 0.1 -rounds 1 -backlog 1000",
+	// These would take minutes at their full size. PostgreSQL's user cannot enter the test's own temporary folder.
+	"go run -C conformance/bench .", "unset TMPDIR\ngo run -C conformance/bench . -seconds 0.1 -rounds 1 -backlog 1000",
 )
 
 // runElsewhere are the pages whose commands another test runs.
