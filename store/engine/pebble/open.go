@@ -21,11 +21,20 @@ import (
 // DefaultReserve is the disk space below which no new message is taken.
 const DefaultReserve = 512 << 20
 
+// Bounds on the memory of Pebble's cache and memtables together.
+const (
+	minMemory = 24 << 20
+	maxMemory = 96 << 20
+)
+
 // Options are optional.
 type Options struct {
 	FS      vfs.FS // the real disk by default
 	Log     *zap.Logger
 	Reserve uint64
+	// Memory is the bytes that Pebble may use for its cache and memtables together. It takes at least 24 MiB and at most
+	// 96 MiB, which is also the default.
+	Memory int64
 }
 
 var dataFile = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
@@ -44,6 +53,7 @@ func Open(dir string, o Options) (*DB, error) {
 	if err := d.syncMark.checkAndRemove(names); err != nil {
 		return nil, explain(dir, err)
 	}
+	memory := min(max(cmp.Or(o.Memory, maxMemory), minMemory), maxMemory)
 	options := &pebble.Options{
 		FS:     preallocatingFS{markerSyncFS{d.fs}, d.syncMark},
 		Logger: log,
@@ -51,8 +61,8 @@ func Open(dir string, o Options) (*DB, error) {
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		// Data files without a manifest are a damaged store, not an empty one.
 		ErrorIfNotExists:            slices.ContainsFunc(names, dataFile.MatchString),
-		CacheSize:                   96 << 20, // the memtables, at least two, are charged to it
-		MemTableSize:                16 << 20,
+		CacheSize:                   memory, // the memtables, at least two, are charged to it
+		MemTableSize:                uint64(memory / 6),
 		MemTableStopWritesThreshold: 4,
 		L0StopWritesThreshold:       1000,
 		// Duplicate records have random keys, so each compaction out of L0 rewrites all of the next level's.

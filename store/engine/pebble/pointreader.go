@@ -2,11 +2,11 @@ package pebble
 
 import (
 	"bytes"
-	"runtime"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
+// After a value of hugeValue bytes the iterator is closed, so that it does not keep its own copy in memory.
 const hugeValue = 16 << 20
 
 // A pointReader gets single keys from one state of the database. It uses an iterator because Pebble's own Get ignores
@@ -36,7 +36,6 @@ func (r *pointReader) get(key string) (value []byte, err error) {
 	value = bytes.Clone(value)
 	if len(value) >= hugeValue {
 		r.close()
-		runtime.GC() // reading it left garbage of twice its size, and at the collector's own pace that piles up
 	}
 	return value, err
 }
