@@ -33,7 +33,7 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 	err = s.engine.View(func(snap engine.Snapshot) error {
 		page, next, bytes = nil, 0, 0
 		return q.scanAfter(snap, o.After, func(at Position, r *Record) bool {
-			if len(page) >= o.Limit || bytes >= maxTakeBytes {
+			if len(page) >= o.Limit || bytes >= s.maxTakeBytes {
 				next = page[len(page)-1].Receipt.Position
 				return false
 			}
@@ -163,6 +163,15 @@ func (s *Stats) Kind() string {
 		return "retired"
 	}
 	return "local"
+}
+
+// Version returns a number that rises with every change to a queue. It reads nothing, and may be a second behind other nodes.
+func (s *Store) Version(queue string) uint64 {
+	q, err := s.shape(queue)
+	if err != nil {
+		return 0
+	}
+	return q.current().Version
 }
 
 // Stats returns a queue's figures. Its cost does not grow with the depth.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +19,8 @@ type sharing interface {
 	follow(q *queue) error
 	// share stores a transaction's changes for other nodes, and has them woken.
 	share(q *queueTx)
+	// watch makes up for the wake-ups from other nodes that are lost, until ctx ends.
+	watch(ctx context.Context, s *Store)
 	// pollAfter returns how long to wait for a signal before looking anyway, given how long would do for a signal that can be lost.
 	pollAfter(time.Duration) time.Duration
 }
@@ -36,6 +39,7 @@ type alone struct{}
 func (alone) hasEnded(epoch, own uint64) bool       { return epoch != own }
 func (alone) follow(*queue) error                   { return nil }
 func (alone) share(*queueTx)                        {}
+func (alone) watch(context.Context, *Store)         {}
 func (alone) pollAfter(time.Duration) time.Duration { return time.Hour }
 
 // cluster is the sharing of a store that other nodes write to.
@@ -43,6 +47,18 @@ type cluster struct{ backend engine.Backend }
 
 func (cluster) hasEnded(_, _ uint64) bool               { return false }
 func (cluster) pollAfter(d time.Duration) time.Duration { return d }
+
+// watch reads every queue's version once a second, in one scan, so that nobody who waits on an empty queue has to poll it.
+func (cluster) watch(ctx context.Context, s *Store) {
+	for sleep(ctx, time.Second, nil) == nil {
+		queues := s.layout.Load().queues
+		_ = s.scanQueueStates(func(name string, state queueState) { // those who use the store report it if it fails
+			if q := queues[name]; q != nil {
+				q.publish(state, nil)
+			}
+		})
+	}
+}
 
 // Where processes share a store, each queue's recent changes are stored in a ring
 // of pages, so that a cursor replays what others did and need not read the queue again.
@@ -105,9 +121,7 @@ func (s *Store) onAnnounce(k string) {
 	if !isQueue {
 		s.signals.signal(k)
 	} else if q := s.layout.Load().queues[name]; q != nil {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.wake()
+		q.lockAndWake()
 	}
 }
 

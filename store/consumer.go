@@ -8,8 +8,11 @@ import (
 	"wsrgate/store/selector"
 )
 
-// maxCursors is how many selectors a queue remembers its search for.
-const maxCursors = 512
+// A queue remembers the search of up to maxCursors selectors, in about maxCursorMemory besides the one that is in use.
+const (
+	maxCursors      = 512
+	maxCursorMemory = 16 << 20
+)
 
 // cursorCache lets consumers with the same selector share one search, from one call to the next.
 type cursorCache struct {
@@ -92,13 +95,20 @@ func (s *Store) consumerCursor(queue string, sel *selector.Selector) (*Cursor, e
 		if cache.bySelector == nil {
 			cache.bySelector = map[string]*Cursor{}
 		}
-		if len(cache.bySelector) >= maxCursors {
+		for len(cache.bySelector) >= maxCursors || cache.footprint() > maxCursorMemory {
 			cache.evictOldest()
 		}
 		cache.bySelector[text] = c
 	}
 	c.used = time.Now()
 	return c, nil
+}
+
+func (cache *cursorCache) footprint() (bytes int64) {
+	for _, c := range cache.bySelector {
+		bytes += c.footprint.Load()
+	}
+	return bytes
 }
 
 func (cache *cursorCache) evictOldest() {

@@ -9,11 +9,16 @@ func (s *Store) ForgetChanges(queue string) {
 	q := s.layout.Load().queues[queue]
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	clear(q.recent)
+	clear(q.recent.ring)
 }
 
 func (s *Store) WatchQueue(queue string) <-chan struct{} {
 	return s.layout.Load().queues[queue].watch()
 }
+
+// MakeRunsEarly has cursors put every message that they can in a run.
+func (s *Store) MakeRunsEarly() { s.entriesBeforeRuns = 0 }
+
+func (c *Cursor) Entries() int { return len(c.entries) + len(c.runs) }
 
 func (p Position) Rank() int { return p.rank() }

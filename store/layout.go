@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -122,6 +123,9 @@ func (s *Store) scanQueueStates(visit func(name string, state queueState)) error
 
 // Queues returns the names of the queues, sorted.
 func (s *Store) Queues() []string { return slices.Sorted(maps.Keys(s.layout.Load().queues)) }
+
+// QueueNames yields the names of the queues, in no order.
+func (s *Store) QueueNames() iter.Seq[string] { return maps.Keys(s.layout.Load().queues) }
 
 // IsDestination reports whether a queue or a topic has this name.
 func (s *Store) IsDestination(name string) bool { return s.layout.Load().isDestination(name) }

@@ -132,6 +132,10 @@ func TestQueueAgreesWithAModel(t *testing.T) {
 		storetest.LimitChecks(t, e)
 		rapid.Check(t, func(t *rapid.T) {
 			m := &model{Fixture: storetest.New(t, e, map[string]store.QueueOptions{"q": {MaxDeliveries: modelDeliveries}})}
+			inRuns := rapid.Bool().Draw(t, "in runs")
+			if inRuns {
+				m.MakeRunsEarly()
+			}
 			t.Repeat(map[string]func(*rapid.T){
 				"": m.check, "put": m.put, "put more": m.put, "take": m.take, "take more": m.take, "settle": m.settle, "settle more": m.settle,
 				"time": func(t *rapid.T) { m.Pass(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second) },

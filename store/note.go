@@ -64,6 +64,19 @@ func (tx *Tx) reviewNote(k string) {
 	}
 }
 
+// NoteNames returns the names of all notes of a kind.
+func (s *Store) NoteNames(kind NoteKind) (names map[string]bool, err error) {
+	prefix := noteKey(kind, "")
+	err = s.engine.View(func(snap engine.Snapshot) error {
+		names = map[string]bool{}
+		return snap.Scan(keys.Under(prefix), func(key, _ []byte) bool {
+			names[string(key[len(prefix):])] = true
+			return true
+		})
+	})
+	return names, err
+}
+
 // Note returns a note's value, or nil.
 func (s *Store) Note(kind NoteKind, name string) ([]byte, error) {
 	var n note

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -42,49 +43,69 @@ type pick struct {
 	stale   bool // the transaction found it gone or busy
 }
 
-// plan picks free messages within a quota. With runs, a message may be picked along with those that it must follow.
-func (c *Cursor) plan(ctx context.Context, quota Quota, runs bool) (p plan, err error) {
+// plan picks free messages within a quota. With together, a message may be picked along with those that it must follow.
+func (c *Cursor) plan(ctx context.Context, quota Quota, together bool) (p plan, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for gate, list := range c.free {
+		list.closed = c.isClosed(gate)
+	}
 	c.catchUp(c.store.now())
 	p.version = c.state.Version
 	options, _ := c.store.Options(c.queue.name) // the transaction reports a queue that has gone
 	for len(p.picks) < quota.Max && c.state.Paused&PauseDelivery == 0 && err == nil {
 		best, searchOn := c.choose(quota, options.Serial)
-		if edge, ok := c.frontier(); ok && (searchOn || best != nil && edge < best.at) && len(c.entries) < MaxLookAhead {
-			err = ctx.Err()
-			if err == nil {
-				err = c.scan(edge)
-			}
+		edge, unexamined := c.frontier()
+		if unexamined && (searchOn || best != nil && edge < best.at) {
+			err = cmp.Or(ctx.Err(), c.scan(edge))
 			continue
 		}
 		if best == nil {
 			break
 		}
+		if best.run != nil {
+			err = cmp.Or(ctx.Err(), c.unfold(best, max(minUnfold, quota.Max-len(p.picks))))
+			continue
+		}
 		*quota.left(best)--
 		p.picks = append(p.picks, pick{entry: best, follows: best.before})
-		best.picked, best.passed = true, runs
-		c.place(best)
-		c.placeSuccessors(best)
+		best.picked, best.passed = true, together
+		best.place()
+		best.placeSuccessors()
 	}
 	for _, pick := range p.picks {
 		pick.passed, pick.picked = false, err == nil
-		c.place(pick.entry)
-		c.placeSuccessors(pick.entry)
+		pick.place()
+		pick.placeSuccessors()
 	}
 	if _, e, ok := c.busy.Min(); ok {
 		p.wake = time.UnixMicro(e.until)
 	}
+	c.measure()
 	return p, err
 }
 
 // choose returns the next free entry that a quota allows, or nil. SearchOn means that a record not yet examined could be a better choice.
 func (c *Cursor) choose(quota Quota, serial bool) (best *entry, searchOn bool) {
-	_, first, _ := c.firsts.Min()
-	_, repeat, _ := c.repeats.Min()
+	var first, repeat, nextInTurn *entry
+	for _, list := range c.free {
+		if list.closed && !serial {
+			continue
+		}
+		_, e, _ := list.firsts.Min()
+		first = earlier(first, e)
+		_, e, _ = list.repeats.Min()
+		repeat = earlier(repeat, e)
+		if quota.Rotate {
+			list.repeats.Ascend(c.lastRepeat+1, func(_ Position, e *entry) bool {
+				nextInTurn = earlier(nextInTurn, e)
+				return false
+			})
+		}
+	}
 	if serial { // nothing overtakes the front of a serial queue
 		front := earlier(first, repeat)
-		if front != nil && *quota.left(front) == 0 {
+		if front != nil && (front.list.closed || *quota.left(front) == 0) {
 			return nil, false
 		}
 		return front, front == nil
@@ -95,20 +116,13 @@ func (c *Cursor) choose(quota Quota, serial bool) (best *entry, searchOn bool) {
 		first = nil
 	}
 	if quota.Repeats == 0 {
-		repeat = nil
+		repeat, nextInTurn = nil, nil
 	}
-	switch {
-	case !quota.Rotate:
-		best = earlier(first, repeat)
-		return best, searchOn && best == nil
-	case first != nil || repeat == nil:
-		return first, searchOn
+	if quota.Rotate {
+		return cmp.Or(first, nextInTurn, repeat), searchOn
 	}
-	c.repeats.Ascend(c.lastRepeat+1, func(_ Position, e *entry) bool {
-		repeat = e
-		return false
-	})
-	return repeat, searchOn
+	best = earlier(first, repeat)
+	return best, searchOn && best == nil
 }
 
 func earlier(a, b *entry) *entry {
@@ -145,7 +159,7 @@ func (c *Cursor) finish(p *plan) {
 		pick.picked = false
 		if !pick.gone {
 			unexplained = unexplained || pick.stale && pick.until == 0
-			c.place(pick.entry)
+			pick.place()
 		}
 	}
 	if unexplained {

@@ -130,7 +130,11 @@ func (tx *Tx) admit(targets []string) error {
 			return err
 		}
 	}
-	if err := tx.store.Health(); err != nil {
+	return tx.store.refusesData()
+}
+
+func (s *Store) refusesData() error {
+	if err := s.Health(); err != nil {
 		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
 	}
 	return nil
@@ -150,25 +154,12 @@ func (q *queueShape) refusal(state *queueState) error {
 	return nil
 }
 
-// Accepts returns why a destination would refuse a message just now, or nil. It is a hint, and reads nothing unless the store is shared.
-func (s *Store) Accepts(destination string) error {
-	l := s.layout.Load()
-	subscriptions, isTopic := l.topics[destination]
-	if !isTopic {
-		subscriptions = []Subscription{{Queue: destination}}
+// Accepts returns why a destination would refuse a message with one of these headers just now, or nil. It is a hint.
+func (s *Store) Accepts(destination string, headers ...*message.Header) error {
+	if !s.IsDestination(destination) {
+		return unknownQueue(destination)
 	}
-	for _, sub := range subscriptions {
-		q, ok := l.queues[sub.Queue]
-		if !ok {
-			return unknownQueue(sub.Queue)
-		}
-		_ = s.sharing.follow(q.queue) // if that fails, the last that was seen will do for a hint
-		state := q.current()
-		if err := q.refusal(&state); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.Check(s.GateFor(destination, headers...))
 }
 
 // Keep stores a draft's body, and returns a record that is in no queue yet.

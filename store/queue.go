@@ -3,7 +3,6 @@ package store
 import (
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"wsrgate/store/engine"
 	"wsrgate/store/internal/codec"
@@ -41,30 +40,6 @@ func (s *queueState) depth() (n uint64) {
 	return n
 }
 
-// A change is one step of a queue's version.
-type change struct {
-	version uint64
-	kind    changeKind
-	at      Position
-	until   time.Time // of a deferral
-	record  *Record   // of an arrival; nil if it is too large to keep in memory
-}
-
-// A changeKind's number is stored.
-type changeKind uint8
-
-const (
-	arrived  changeKind = iota
-	leased              // it is busy until a time
-	released            // it is free from a time
-	removed
-	wakeOnly // no record changed, but those who wait should look again
-	failed   // it is free from a time, and its next call is a repeat
-)
-
-// recentChanges is how many changes are kept for cursors. One that falls further behind reads the store again.
-const recentChanges = 8192
-
 // A queue is what this process keeps in memory about a queue. It outlives changes of layout.
 type queue struct {
 	name     string
@@ -78,8 +53,10 @@ type queue struct {
 	state queueState // the latest seen
 	// told is the state that cursors are told of. It waits behind a gap in recent, which follow fills.
 	told    queueState
-	recent  []change // by version; nil until a cursor wants it
+	recent  changeLog
 	changed chan struct{}
+	// waiters are the queues that have a message which waits for room in this one.
+	waiters map[*queue]bool
 
 	cursors cursorCache
 }
@@ -107,9 +84,7 @@ func (q *queue) publish(state queueState, changes []change) {
 	wake := gap
 	for _, c := range changes {
 		wake = wake || c.kind != leased
-		if q.recent != nil && q.recent[c.version%recentChanges].version < c.version {
-			q.recent[c.version%recentChanges] = c
-		}
+		q.recent.add(c)
 	}
 	if wake {
 		q.wake()
@@ -122,15 +97,41 @@ func (q *queue) wake() {
 		close(q.changed)
 		q.changed = nil
 	}
+	for waiter := range q.waiters {
+		go waiter.lockAndWake() // two queues may wait for each other, so one's lock is never taken under the other's
+	}
+	q.waiters = nil
+}
+
+func (q *queue) lockAndWake() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.wake()
+}
+
+// alsoWake has the next wake-up of q wake another queue too.
+func (q *queue) alsoWake(waiter *queue) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.waiters == nil {
+		q.waiters = map[*queue]bool{}
+	}
+	q.waiters[waiter] = true
+}
+
+// freeIdleMemory is called once a minute.
+func (q *queue) freeIdleMemory() {
+	q.cursors.evictIdle()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.recent.dropIfIdle()
 }
 
 // watch returns a channel that is closed when there may be something new to take.
 func (q *queue) watch() <-chan struct{} {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.recent == nil {
-		q.recent = make([]change, recentChanges)
-	}
+	q.recent.wanted = true
 	if q.changed == nil {
 		q.changed = make(chan struct{})
 	}
@@ -147,17 +148,8 @@ func (q *queue) current() queueState {
 func (q *queue) since(version uint64, changes []change) (queueState, []change, bool) {
 	q.mu.RLock()
 	defer q.mu.RUnlock()
-	for v := version + 1; v <= q.told.Version; v++ {
-		if q.recent == nil || q.recent[v%recentChanges].version != v {
-			return q.told, changes, false
-		}
-	}
-	for v := version + 1; v <= q.told.Version; {
-		run := q.recent[v%recentChanges:]
-		run = run[:min(uint64(len(run)), q.told.Version+1-v)]
-		changes, v = append(changes, run...), v+uint64(len(run))
-	}
-	return q.told, changes, true
+	changes, known := q.recent.appendRange(changes, version+1, q.told.Version)
+	return q.told, changes, known
 }
 
 // scanRank visits a rank's records with turns from one to another, in a record that it reuses.

@@ -39,6 +39,8 @@ type Options struct {
 	Layout Layout
 	Log    *zap.Logger
 	Now    func() time.Time // time.Now by default
+	// MaxTakeBytes is DefaultMaxTakeBytes by default.
+	MaxTakeBytes int
 	// OnTimer is called when a timer fires for a key that is not the store's own.
 	OnTimer func(tx *Tx, key string)
 }
@@ -53,6 +55,10 @@ type Store struct {
 	id       string // sets this store's message ids apart from any other's
 	epoch    uint64 // counts the times that the store has been opened
 	restores uint64
+
+	maxTakeBytes int
+	// entriesBeforeRuns is the constant of that name, but in tests.
+	entriesBeforeRuns int
 
 	coder codec.Coder // for transactions, which never overlap
 
@@ -69,7 +75,8 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 	if err := migrate(backend, log); err != nil {
 		return nil, errors.Join(err, backend.Close())
 	}
-	s := &Store{engine: engine.New(backend), sharing: sharingOf(backend), onTimer: o.OnTimer, log: log, now: o.Now}
+	s := &Store{engine: engine.New(backend), sharing: sharingOf(backend), entriesBeforeRuns: entriesBeforeRuns,
+		maxTakeBytes: cmp.Or(o.MaxTakeBytes, DefaultMaxTakeBytes), onTimer: o.OnTimer, log: log, now: o.Now}
 	if s.now == nil {
 		s.now = time.Now
 	}
@@ -88,6 +95,7 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.background.Go(func() { s.sweepLoop(ctx) })
+	s.background.Go(func() { s.sharing.watch(ctx, s) })
 	return s, nil
 }
 

@@ -24,7 +24,7 @@ func (s *Store) sweepLoop(ctx context.Context) {
 		if time.Since(lastFull) > time.Minute {
 			from, lastFull = time.Time{}, time.Now()
 			for _, q := range s.layout.Load().queues {
-				q.cursors.evictIdle()
+				q.freeIdleMemory()
 			}
 		}
 		started := s.now()

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// maxTakeBytes ends a take or a page early. A larger message still goes, alone.
-const maxTakeBytes = 32 << 20
+// DefaultMaxTakeBytes ends a take or a page early. A larger message still goes, alone.
+const DefaultMaxTakeBytes = 32 << 20
 
 // TakeOptions say what to take.
 type TakeOptions struct {
@@ -74,14 +74,21 @@ func (c *Cursor) await(ctx context.Context, deadline time.Time, interrupt <-chan
 		if !wake.IsZero() {
 			wait = min(wait, wake.Sub(c.store.now()))
 		}
+		// Not all that frees a message wakes us: another taker's pick may fail, or the disk may get room again.
+		if !c.IsEmpty() {
+			wait = min(wait, time.Second)
+		}
+		began := time.Now()
 		select {
 		case <-changed:
-		case <-time.After(min(wait, time.Second)): // a wake-up from another node can be lost
-			misses = 0
+		case <-time.After(wait):
 		case <-interrupt:
 			return false, nil
 		case <-ctx.Done():
 			return false, ctx.Err()
+		}
+		if time.Since(began) > 100*time.Millisecond {
+			misses = 0
 		}
 		// A taker that keeps being woken for others' messages lets changes pile up between looks.
 		if misses > 16 {
@@ -170,7 +177,7 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 	}
 	for i := range p.picks {
 		pick := &p.picks[i]
-		if len(taken) >= o.Max || bytes >= maxTakeBytes && o.Holder == Consumer {
+		if len(taken) >= o.Max || bytes >= q.tx.store.maxTakeBytes && o.Holder == Consumer {
 			break
 		}
 		r, found := q.get(pick.at)
@@ -187,7 +194,7 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 			r.Holder, r.token, r.epoch = o.Holder, rand.Uint64()|1, q.tx.store.epoch
 			q.lease(pick.at, r, o.Lease)
 			taken = append(taken, q.delivery(pick.at, r))
-			bytes += r.Size
+			bytes += r.Size + r.Header.Size()
 		}
 	}
 	if q.Serial && len(taken) > 0 {

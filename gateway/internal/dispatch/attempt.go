@@ -118,8 +118,8 @@ func (a *attempt) call(ctx context.Context, c call) (*service.Response, error) {
 		a.replyTo = a.replyQueueOf(&a.Record)
 	}
 	if a.replyTo != "" {
-		err := a.store.Accepts(a.replyTo)
-		if errors.Is(err, store.ErrFull) || errors.Is(err, store.ErrPaused) {
+		err := a.store.Accepts(a.replyTo, a.possibleReplies(&a.Record, a.replyTo)...)
+		if store.IsTemporary(err) {
 			return nil, a.wait("its reply must wait: " + err.Error())
 		}
 		if err != nil {

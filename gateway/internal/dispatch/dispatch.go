@@ -36,6 +36,8 @@ type Dispatcher struct {
 	current atomic.Pointer[routing]
 	// throttles has every service that has ever been configured, by name.
 	throttles map[string]*throttle
+	// stopping orders the reads and writes of which services are stopped.
+	stopping sync.Mutex
 
 	// closing ends when Close is called, and calls when the calls under way have had their drainTime.
 	closing, calls context.Context
@@ -96,14 +98,14 @@ func (d *Dispatcher) watchStopped() {
 }
 
 func (d *Dispatcher) readStopped(r *routing) error {
-	for _, t := range r.targets {
-		err := t.throttle.syncStopped(func() (bool, error) {
-			note, err := d.store.Note(store.NoteStopped, t.name)
-			return note != nil, err
-		})
-		if err != nil {
-			return err
-		}
+	d.stopping.Lock()
+	defer d.stopping.Unlock()
+	stopped, err := d.store.NoteNames(store.NoteStopped)
+	if err != nil {
+		return err
+	}
+	for name, t := range r.targets {
+		t.throttle.setStopped(stopped[name])
 	}
 	return nil
 }
@@ -116,16 +118,20 @@ func (d *Dispatcher) SetStopped(name string, stopped bool) error {
 	}
 	// An operator who starts a service knows better than its last Retry-After.
 	t.throttle.change(func() { t.throttle.pacer.retryAfter = time.Time{} })
-	return t.throttle.syncStopped(func() (bool, error) {
-		return stopped, d.store.Update(func(tx *store.Tx) error {
-			if stopped {
-				tx.SetNote(store.NoteStopped, name, []byte{1}, time.Time{})
-			} else {
-				tx.DeleteNote(store.NoteStopped, name)
-			}
-			return nil
-		})
+	d.stopping.Lock()
+	defer d.stopping.Unlock()
+	err := d.store.Update(func(tx *store.Tx) error {
+		if stopped {
+			tx.SetNote(store.NoteStopped, name, []byte{1}, time.Time{})
+		} else {
+			tx.DeleteNote(store.NoteStopped, name)
+		}
+		return nil
 	})
+	if err == nil {
+		t.throttle.setStopped(stopped)
+	}
+	return err
 }
 
 // Adapter returns a service's adapter, or nil. It is for asking about the service: calls go through a queue.

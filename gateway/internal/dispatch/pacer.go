@@ -15,6 +15,9 @@ const (
 	// rejectionsBeforePacing is how many different messages in a row a service must reject
 	// before we suspect the service. Fewer are just bad messages, which should leave quickly.
 	rejectionsBeforePacing = 100
+	// failuresBeforePacingAll is how many calls in a row must fail before first tries are paced too.
+	// Each message that backs off takes memory, so an outage must not go through a backlog of millions.
+	failuresBeforePacingAll = 50_000
 	// rateSlack lets a rate of hundreds a second be reached although calls start in batches.
 	rateSlack = 10 * time.Millisecond
 )
@@ -56,6 +59,10 @@ type failureRun struct {
 	several bool
 	// explained means that only one message has failed, and it has left its queue.
 	explained bool
+}
+
+func (r *failureRun) pacesFirsts() bool {
+	return r.lastClass == service.Unavailable || r.calls >= failuresBeforePacingAll
 }
 
 // A cadence spaces one kind of call.
@@ -109,7 +116,7 @@ func (p *pacer) quota(now time.Time, d demand) (q store.Quota, next time.Time) {
 		}
 	}
 	pace(&q.Repeats, p.run.repeats)
-	if p.run.lastClass == service.Unavailable && !d.callerWaits {
+	if p.run.pacesFirsts() && !d.callerWaits {
 		pace(&q.Firsts, p.run.firsts)
 	}
 	q.Max = min(q.Max, q.Firsts+q.Repeats)
@@ -132,7 +139,7 @@ func (p *pacer) begin(c call) {
 	switch {
 	case p.run.paced && c.repeat:
 		p.run.repeats = cadence{p.run.repeats.calls + 1, c.began}
-	case p.run.paced && p.run.lastClass == service.Unavailable:
+	case p.run.paced && p.run.pacesFirsts():
 		p.run.firsts = cadence{p.run.firsts.calls + 1, c.began}
 	}
 }

@@ -56,7 +56,9 @@ func (a *attempt) ask(ctx context.Context, t *target, c call, name string, reque
 	}
 	response, err := t.call(ctx, request)
 	if err == nil && response.Forward != "" {
-		err = a.checkForward(response.Forward)
+		if refusal := a.store.Accepts(response.Forward, &forwarded(new(*request.Message)).Header); refusal != nil {
+			err = service.Outage(refusal) // a queue that refuses messages is a service that is unavailable
+		}
 	}
 	if err == nil {
 		a.observe(t, c, nil)
@@ -109,18 +111,6 @@ func printableASCII(r rune) rune {
 		return -1
 	}
 	return r
-}
-
-// checkForward treats a queue that refuses messages as a service that is unavailable.
-func (a *attempt) checkForward(destination string) error {
-	err := a.store.Accepts(destination)
-	if err == nil {
-		err = a.store.Health()
-	}
-	if err != nil {
-		return service.Outage(err)
-	}
-	return nil
 }
 
 func (a *attempt) endCall(name string) {

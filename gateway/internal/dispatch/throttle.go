@@ -38,7 +38,6 @@ type Status struct {
 // A throttle shares one service's pacer among all the queues and processes that call the service.
 // It outlives a reload, so that the calls of the old and the new configuration count together.
 type throttle struct {
-	stopping sync.Mutex // orders reads and writes of the stored flag
 	// unprovenCleared is set while the store is known to have no unproven death for the service.
 	unprovenCleared atomic.Bool
 
@@ -82,14 +81,13 @@ func (t *throttle) status() Status {
 	return s
 }
 
-func (t *throttle) syncStopped(stored func() (bool, error)) error {
-	t.stopping.Lock()
-	defer t.stopping.Unlock()
-	stopped, err := stored()
-	if err == nil {
+func (t *throttle) setStopped(stopped bool) {
+	t.mu.Lock()
+	same := t.stopped == stopped
+	t.mu.Unlock()
+	if !same {
 		t.change(func() { t.stopped = stopped })
 	}
-	return err
 }
 
 // An offer is the calls that may begin now, and what to wait for if those are not enough.

@@ -35,15 +35,18 @@ type Point struct {
 	OldestSeconds float64     `json:"oldest_seconds"`
 }
 
+// A sample is a queue's figures from one time until the next sample.
 type sample struct {
-	at             int64 // in milliseconds, as is age
-	age            int64
+	at, oldest     int64 // in Unix milliseconds; oldest is zero for an empty queue
+	version        uint64
 	depth, in, out uint64
 }
 
 type trend struct {
 	mu sync.Mutex
-	// samples has each queue's, and under "" those of all but the dead queue together.
+	// times has when the queues were looked at.
+	times []int64
+	// samples has each queue's, and under "" those of all but the dead queue together. A queue that does not change gets no new one.
 	samples map[string][]sample
 }
 
@@ -61,27 +64,46 @@ func (a *API) Sample(ctx context.Context) {
 func (a *API) sample(now time.Time) {
 	total := sample{at: now.UnixMilli()}
 	taken := map[string]sample{}
-	for _, name := range a.store.Queues() {
-		stats, err := a.store.Stats(name)
-		if err != nil {
-			return // the charts show a hole, and readiness reports the store
+	for name := range a.store.QueueNames() {
+		s, version := sample{}, a.store.Version(name)
+		kept := a.trend.samples[name] // only this goroutine changes them
+		if len(kept) > 0 {
+			s = kept[len(kept)-1]
 		}
-		s := sample{at: total.at, depth: stats.Depth, in: stats.In, out: stats.Out}
-		if !stats.Oldest.IsZero() {
-			s.age = max(now.Sub(stats.Oldest).Milliseconds(), 0)
+		if s.version != version {
+			stats, err := a.store.Stats(name)
+			if err != nil {
+				return // the charts show a hole, and readiness reports the store
+			}
+			s = sample{at: total.at, version: version, depth: stats.Depth, in: stats.In, out: stats.Out}
+			if !stats.Oldest.IsZero() {
+				s.oldest = stats.Oldest.UnixMilli()
+			}
+			taken[name] = s
 		}
-		taken[name] = s
-		if !stats.Dead {
-			total = sample{total.at, max(total.age, s.age), total.depth + s.depth, total.in + s.in, total.out + s.out}
+		if name != a.config.DeadQueue {
+			total.depth, total.in, total.out = total.depth+s.depth, total.in+s.in, total.out+s.out
+			total.oldest = min(cmp.Or(total.oldest, s.oldest), cmp.Or(s.oldest, total.oldest))
 		}
 	}
 	taken[""] = total
 	a.trend.mu.Lock()
 	defer a.trend.mu.Unlock()
+	const most = int(trendSpan / sampleInterval)
+	a.trend.times = append(a.trend.times[max(len(a.trend.times)+1-most, 0):], total.at)
 	for name, s := range taken {
 		kept := append(a.trend.samples[name], s)
-		a.trend.samples[name] = kept[max(len(kept)-int(trendSpan/sampleInterval), 0):]
+		a.trend.samples[name] = kept[max(len(kept)-most, 0):]
 	}
+}
+
+// sampleAt returns the figures that held at a time.
+func sampleAt(samples []sample, at int64) sample {
+	after, _ := slices.BinarySearchFunc(samples, at+1, func(s sample, at int64) int { return cmp.Compare(s.at, at) })
+	if after == 0 {
+		return sample{}
+	}
+	return samples[after-1]
 }
 
 func (a *API) trendRoute() httpserver.Route {
@@ -100,17 +122,18 @@ func (a *API) getTrend(_ *httpserver.Call, query url.Values) (t Trend, err error
 		return t, err
 	}
 	a.trend.mu.Lock()
-	samples := a.trend.samples[queue] // samples are only ever appended
+	times, samples := a.trend.times, a.trend.samples[queue] // both are only ever appended to
 	a.trend.mu.Unlock()
-	first, _ := slices.BinarySearchFunc(samples, time.Now().Add(-span).UnixMilli(), func(s sample, at int64) int { return cmp.Compare(s.at, at) })
-	samples = samples[first:]
-	step := len(samples)/maxPoints + 1
-	for i := len(samples) - 1; i >= step; i -= step {
-		s, before := samples[i], samples[i-step]
+	first, _ := slices.BinarySearch(times, time.Now().Add(-span).UnixMilli())
+	times = times[first:]
+	step := len(times)/maxPoints + 1
+	for i := len(times) - 1; i >= step; i -= step {
+		s, before := sampleAt(samples, times[i]), sampleAt(samples, times[i-step])
 		rate := func(now, then uint64) float64 {
-			return float64(now-min(then, now)) * 1000 / float64(max(s.at-before.at, 1))
+			return float64(now-min(then, now)) * 1000 / float64(max(times[i]-times[i-step], 1))
 		}
-		t.Points = append(t.Points, Point{rest.Millis{Time: time.UnixMilli(s.at)}, s.depth, rate(s.in, before.in), rate(s.out, before.out), float64(s.age) / 1000})
+		age := max(times[i]-cmp.Or(s.oldest, times[i]), 0)
+		t.Points = append(t.Points, Point{rest.Millis{Time: time.UnixMilli(times[i])}, s.depth, rate(s.in, before.in), rate(s.out, before.out), float64(age) / 1000})
 	}
 	slices.Reverse(t.Points)
 	return t, nil
