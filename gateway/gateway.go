@@ -15,6 +15,7 @@ import (
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/auth"
 	"wsrgate/gateway/internal/broker"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/gateway/internal/soapin"
@@ -32,6 +33,7 @@ type Gateway struct {
 	log        *zap.Logger
 	store      *store.Store
 	groups     *reliable.Store
+	memory     *budget.Budget
 	broker     *broker.Broker
 	dispatcher *dispatch.Dispatcher
 	server     *httpserver.Server
@@ -64,16 +66,17 @@ func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
 func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
 	g = &Gateway{log: log, attempts: auth.NewAttempts(log)}
 	g.metrics, backend = telemetry.New(backend)
-	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log}); err != nil {
+	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log, MaxTakeBytes: int(budget.Limit() / 32)}); err != nil {
 		return nil, err
 	}
 	g.store = g.groups.Queues
-	if g.server, err = httpserver.Listen(c, g.metrics, log); err != nil {
+	g.memory = budget.New(budget.Limit(), bufferFolder(c.Data), g.store.Health)
+	if g.server, err = httpserver.Listen(c, g.memory, g.metrics, log); err != nil {
 		return nil, errors.Join(err, g.groups.Close())
 	}
 	g.loopback = auth.IsLoopback(g.server.Addr().String())
 	g.closing, g.beginClosing = context.WithCancel(context.Background())
-	g.broker, g.dispatcher, g.exchanges = broker.New(g.store), dispatch.New(g.store, log), soapin.NewExchanges(g.closing, log)
+	g.broker, g.dispatcher, g.exchanges = broker.New(g.store), dispatch.New(g.store, g.memory, log), soapin.NewExchanges(g.closing, g.memory, log)
 	if err := g.install(c); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}

@@ -68,7 +68,7 @@ func (g *Gateway) newSenders(c *config.Config) (workers []func(context.Context),
 		if q.Transfer == nil {
 			continue
 		}
-		sender, err := transfer.New(g.groups, name, q, cmp.Or(c.PublicURL, g.URL()), g.log)
+		sender, err := transfer.New(g.groups, name, q, cmp.Or(c.PublicURL, g.URL()), g.memory, g.log)
 		if err != nil {
 			return nil, err
 		}

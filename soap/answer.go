@@ -113,7 +113,7 @@ func (a *Answer) RetryAfter(now time.Time) time.Duration {
 }
 
 // decompress undoes the Content-Encoding. After an error the body is still as it came.
-func (a *Answer) decompress() (err error) {
+func (a *Answer) decompress(buffers Buffers) (err error) {
 	if len(a.Body) == 0 {
 		return nil
 	}
@@ -133,7 +133,7 @@ func (a *Answer) decompress() (err error) {
 	if err != nil {
 		return err
 	}
-	body, err := ReadAll(r, -1, MaxWireSize)
+	body, err := buffers.Receive(r, -1, MaxWireSize)
 	if err == nil {
 		a.Body = body
 	}

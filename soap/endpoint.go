@@ -1,7 +1,6 @@
 package soap
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -71,9 +70,17 @@ func (e *Endpoint) Post(ctx context.Context, m *Message, header http.Header) (*A
 // *ExchangeError. If a status came before the error, an Answer with that status is returned too.
 func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, body []byte) (*Answer, error) {
 	ctx, progress := trackProgress(ctx)
-	req, err := http.NewRequestWithContext(ctx, method, e.url, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, e.url, nil)
 	if err != nil {
 		return nil, &ExchangeError{Err: withoutURL(err)}
+	}
+	buffers := buffersOf(ctx)
+	req.ContentLength = int64(len(body))
+	if len(body) > 0 {
+		open, done := buffers.Send(body)
+		defer done()
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(open()), nil }
+		req.Body, _ = req.GetBody()
 	}
 	req.Header = header
 	header["User-Agent"] = []string{"wsrgate"}
@@ -89,10 +96,11 @@ func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, bo
 	}
 	defer resp.Body.Close()
 	answer := &Answer{Status: resp.StatusCode, Header: resp.Header}
-	answer.Body, err = ReadAll(resp.Body, resp.ContentLength, MaxWireSize)
-	whole := err == nil || errors.Is(err, ErrTooLarge)
+	answer.Body, err = buffers.Receive(resp.Body, resp.ContentLength, MaxWireSize)
+	_, unusable := errors.AsType[*UnusableError](err)
+	whole := err == nil || unusable || errors.Is(err, ErrTooLarge)
 	if err == nil {
-		err = answer.decompress()
+		err = answer.decompress(buffers)
 	}
 	if err != nil {
 		return answer, &ExchangeError{Err: fmt.Errorf("reading the answer (HTTP %d): %w", resp.StatusCode, err), Sent: true, BadBody: whole}

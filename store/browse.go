@@ -33,16 +33,17 @@ func (s *Store) Browse(ctx context.Context, queue string, o BrowseOptions) (page
 	err = s.engine.View(func(snap engine.Snapshot) error {
 		page, next, bytes = nil, 0, 0
 		return q.scanAfter(snap, o.After, func(at Position, r *Record) bool {
-			if len(page) >= o.Limit || bytes >= s.maxTakeBytes {
+			size := r.Header.Size()
+			if !o.NoBodies {
+				size += r.Size
+			}
+			if len(page) >= o.Limit || !s.fitsAfter(bytes, size) {
 				next = page[len(page)-1].Receipt.Position
 				return false
 			}
 			if o.Selector.Match(&r.Header) && (!r.expired(now) || r.Holder != Nobody) {
 				page = append(page, s.browsed(queue, at, r, now))
-				if !o.NoBodies {
-					bytes += r.Size
-				}
-				bytes += r.Header.Size()
+				bytes += size
 			}
 			seen++
 			return seen%1024 != 0 || ctx.Err() == nil

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
 	"time"
 
 	"wsrgate/store/engine"
@@ -92,25 +93,46 @@ func DecodeCallResult(data []byte) (r CallResult, err error) {
 	return r, err
 }
 
+// An answer past smallAnswer has its size in a note of its own, so that memory can be reserved before it is read.
+const smallAnswer = 16 << 10
+
 // answerGrace is how long an answer is kept, at the least, after it is given.
 const answerGrace = time.Minute
 
 // Answer leaves an encoded CallResult for a caller, if there is one.
 func (tx *Tx) Answer(c Caller, result []byte) {
-	if c.Waits() {
-		tx.SetNote(NoteAnswer, c.Note, result, latest(c.Until, tx.now.Add(answerGrace)))
+	if !c.Waits() {
+		return
+	}
+	until := latest(c.Until, tx.now.Add(answerGrace))
+	tx.SetNote(NoteAnswer, c.Note, result, until)
+	if len(result) > smallAnswer {
+		tx.SetNote(NoteAnswerSize, c.Note, binary.AppendUvarint(nil, uint64(len(result))), until)
 	}
 }
 
 // AwaitAnswer returns a caller's answer as soon as there is one. It looks once even if ctx has ended.
-func (s *Store) AwaitAnswer(ctx context.Context, c Caller) (CallResult, error) {
-	var stored []byte
-	err := s.Await(ctx, noteKey(NoteAnswer, c.Note), func() (found bool, err error) {
-		stored, err = s.Note(NoteAnswer, c.Note)
-		return stored != nil, err
+func (s *Store) AwaitAnswer(ctx context.Context, c Caller, reserve Reserve) (CallResult, error) {
+	var size, answer note
+	k := noteKey(NoteAnswer, c.Note)
+	err := s.Await(ctx, k, func() (found bool, err error) {
+		err = s.engine.View(func(snap engine.Snapshot) (err error) {
+			found, err = codec.Read(snap, noteKey(NoteAnswerSize, c.Note), &size)
+			if !found && err == nil {
+				found, err = codec.Read(snap, k, &answer)
+			}
+			return err
+		})
+		return found, err
 	})
+	if bytes, _ := binary.Uvarint(size.value); bytes > 0 && err == nil {
+		err = reserve(ctx, int(bytes))
+		if err == nil {
+			answer.value, err = s.Note(NoteAnswer, c.Note)
+		}
+	}
 	if err != nil {
 		return CallResult{}, err
 	}
-	return DecodeCallResult(stored)
+	return DecodeCallResult(answer.value)
 }

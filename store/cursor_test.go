@@ -98,7 +98,7 @@ func TestPropertiesCountTowardsTheSizeOfAReceive(t *testing.T) {
 	large := message.String(string(make([]byte, message.MaxHeaderSize-100)))
 	sendMany(b, 40, func(_ int, m *message.Message) { m.Properties = m.Properties.With("p", large) })
 	taken, err := b.Receive(t.Context(), "q", nil, store.TakeOptions{Max: 1000, Lease: time.Minute})
-	if err != nil || len(taken) != 33 {
+	if err != nil || len(taken) != 32 {
 		t.Errorf("received %d messages of 1 MiB (%v)", len(taken), err)
 	}
 }

@@ -28,6 +28,7 @@ func (s *Step) Code(c *codec.Coder) {
 func (l *Lease) Journal(step Step, e Event) {
 	l.queue.tx.Save(keys.Make(keys.Step, l.Serial, l.steps), &step)
 	l.steps++
+	l.JournalSize += len(step.Result)
 	l.forgetFailures() // an earlier step's failure says nothing of the next one's
 	l.queue.record(l.Record, e)
 	l.queue.rewrite(l.at, l.Record)

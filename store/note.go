@@ -16,6 +16,7 @@ type NoteKind string
 const (
 	NoteIdempotency NoteKind = "i" // the result of a send, under its sender's key
 	NoteAnswer      NoteKind = "a" // a service's answer, for a caller who waits
+	NoteAnswerSize  NoteKind = "z" // the size of a NoteAnswer that is large
 	NoteResponse    NoteKind = "r" // the number that the answer to a request has in its WS-RM sequence
 	NoteUser        NoteKind = "u" // the password hash of a user that the gateway made itself
 	NoteStopped     NoteKind = "s" // a service that an operator has stopped

@@ -60,6 +60,8 @@ type Record struct {
 	// They are kept apart from Spent, because an outage may be to blame.
 	Unclear      int
 	UnclearSince time.Time
+	// JournalSize is the bytes of the steps that its process has committed.
+	JournalSize int
 	// OpenCalls names the calls to services that are not repeatable which have begun, and have no stored result.
 	OpenCalls []string
 	// DeadFrom is the queue that a dead message came from.
@@ -128,6 +130,7 @@ func (r *Record) codeRest(c *codec.Coder) {
 	codec.Time(c, 26, &r.UnclearSince)
 	codec.Strings(c, 27, &r.OpenCalls)
 	codec.Int(c, 28, &r.answerSize)
+	codec.Int(c, 29, &r.JournalSize)
 }
 
 // orderKeys are the three things that keep a message behind earlier ones: its

@@ -12,6 +12,9 @@ import (
 // DefaultMaxTakeBytes ends a take or a page early. A larger message still goes, alone.
 const DefaultMaxTakeBytes = 32 << 20
 
+// fitsAfter reports whether a take or a page that has so many bytes has room for a message. Its first always fits.
+func (s *Store) fitsAfter(bytes, size int) bool { return bytes == 0 || bytes+size <= s.maxTakeBytes }
+
 // TakeOptions say what to take.
 type TakeOptions struct {
 	Max   int
@@ -177,10 +180,13 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 	}
 	for i := range p.picks {
 		pick := &p.picks[i]
-		if len(taken) >= o.Max || bytes >= q.tx.store.maxTakeBytes && o.Holder == Consumer {
+		if len(taken) >= o.Max {
 			break
 		}
 		r, found := q.get(pick.at)
+		if o.Holder == Consumer && !q.tx.store.fitsAfter(bytes, r.Size+r.Header.Size()) {
+			break
+		}
 		busy := found && q.tx.store.busyUntil(r).After(q.tx.now)
 		pick.stale = !found || busy
 		switch {

@@ -5,10 +5,16 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"wsrgate/gateway/internal/budget"
 )
 
-// tuneRuntime paces the garbage collector, unless GOGC is set.
+// tuneRuntime sets the garbage collector's limit and its pace, unless the environment has.
 func tuneRuntime() {
+	if limit := budget.ContainerLimit(); limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
+		// The rest is for the program's code, the sockets, and Pebble's cache where that is outside Go's heap.
+		debug.SetMemoryLimit(limit - min(limit*2/5, 512<<20))
+	}
 	if os.Getenv("GOGC") == "" {
 		paceCollector(struct{}{})
 	}

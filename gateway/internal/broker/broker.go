@@ -31,18 +31,18 @@ const (
 // A Broker serves one store. It is safe for concurrent use, and outlives a reload.
 type Broker struct {
 	store *store.Store
-	// answers bounds the messages that have been read for clients and not yet written to them.
-	answers *budget.Tiered
 }
 
 // New returns the broker of a store.
-func New(s *store.Store) *Broker { return &Broker{store: s, answers: budget.NewTiered()} }
+func New(s *store.Store) *Broker { return &Broker{store: s} }
 
 // A Client is whoever asks for an operation.
 type Client struct {
 	User *auth.User
 	// Trace is its W3C traceparent, or "".
 	Trace string
+	// Memory gets the reservation for the messages that are read for the client. Its owner releases that once they are written out.
+	Memory *budget.Account
 }
 
 // signature names the client in a message's history.

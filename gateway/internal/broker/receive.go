@@ -9,26 +9,19 @@ import (
 	"time"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/internal/budget"
 	"wsrgate/store"
 	"wsrgate/store/message"
 	"wsrgate/store/selector"
 )
 
-// A Batch is messages that have been read for a client. It holds part of the memory budget until it is closed.
-// An operation returns one even with an error, so Close can always be deferred.
+// A Batch is messages that have been read for a client.
 type Batch struct {
 	Deliveries []*store.Delivery
 	// Leased is set if the messages were received and not only browsed, so that their receipts count.
 	Leased bool
 	// Next is the After of the following page of a browse, and "" at the end.
 	Next string
-
-	memory budget.Reservation
 }
-
-// Close gives the batch's memory back. Call it once the messages have been written to the client.
-func (batch *Batch) Close() { batch.memory.Release() }
 
 // Header returns a message's header as an application sees it, and JMSRedelivered (JMS 1.1, sections 3.4.7 and 3.5.9).
 func (batch *Batch) Header(d *store.Delivery) (h message.Header, redelivered bool) {
@@ -40,11 +33,14 @@ func (batch *Batch) Header(d *store.Delivery) (h message.Header, redelivered boo
 	return h, d.Deliveries > 1
 }
 
-func (b *Broker) reserveFor(batch *Batch) store.Reserve {
-	return func(ctx context.Context, bytes int) (err error) {
-		batch.memory, err = b.answers.Reserve(ctx, int64(bytes))
-		return err
-	}
+// memoryPatience is how long messages wait for memory before their client is told to try again.
+const memoryPatience = 60 * time.Second
+
+// Reserve is the client's store.Reserve.
+func (c Client) Reserve(ctx context.Context, bytes int) error {
+	ctx, cancel := context.WithTimeout(ctx, memoryPatience)
+	defer cancel()
+	return c.Memory.Reserve(ctx, int64(bytes))
 }
 
 // ReceiveOptions say what to receive. Zero fields take the defaults: one message, no wait and DefaultLease.
@@ -57,7 +53,7 @@ type ReceiveOptions struct {
 // Receive leases the next messages. If ctx ends while it waits, the batch is empty and there is no error.
 func (b *Broker) Receive(ctx context.Context, c Client, queue string, o ReceiveOptions) (*Batch, error) {
 	batch := &Batch{Leased: true}
-	take := store.TakeOptions{Max: cmp.Or(o.Max, 1), Wait: o.Wait, Lease: cmp.Or(o.Lease, DefaultLease), Reserve: b.reserveFor(batch)}
+	take := store.TakeOptions{Max: cmp.Or(o.Max, 1), Wait: o.Wait, Lease: cmp.Or(o.Lease, DefaultLease), Reserve: c.Reserve}
 	sel, err := selector.Parse(o.Selector)
 	err = cmp.Or(c.User.OnQueue(config.Receive, queue), invalid(err),
 		CheckCount("max", take.Max), checkDuration("wait", take.Wait, MaxWait), checkDuration("lease", take.Lease, MaxLease))
@@ -88,7 +84,7 @@ func (b *Broker) Browse(ctx context.Context, c Client, queue string, o BrowseOpt
 	if errAfter != nil {
 		errAfter = fmt.Errorf("after=%.40q is not the next of an earlier page", o.After)
 	}
-	options := store.BrowseOptions{Selector: sel, After: store.Position(after), Limit: cmp.Or(o.Limit, DefaultLimit), NoBodies: o.NoBodies, Reserve: b.reserveFor(batch)}
+	options := store.BrowseOptions{Selector: sel, After: store.Position(after), Limit: cmp.Or(o.Limit, DefaultLimit), NoBodies: o.NoBodies, Reserve: c.Reserve}
 	if err := cmp.Or(c.User.OnQueue(config.Receive, queue), invalid(cmp.Or(err, errAfter)), CheckCount("limit", options.Limit)); err != nil {
 		return batch, err
 	}
@@ -106,7 +102,7 @@ func (b *Broker) Find(ctx context.Context, c Client, queue, id string) (*Batch, 
 	if err := c.User.OnQueue(config.Receive, queue); err != nil {
 		return batch, err
 	}
-	d, err := b.store.Find(ctx, queue, id, b.reserveFor(batch))
+	d, err := b.store.Find(ctx, queue, id, c.Reserve)
 	if err == nil {
 		batch.Deliveries = []*store.Delivery{d}
 	}

@@ -10,7 +10,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
+	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/engine"
 	"wsrgate/store/message"
@@ -20,6 +22,10 @@ import (
 type attempt struct {
 	*lane
 	*store.Delivery
+
+	// account has the memory to work on the request, and later on its answer. Hold has what stays in memory in between, if anything.
+	account budget.Account
+	hold    *budget.Hold
 
 	replyTo  string
 	journal  map[string]store.Step // the steps that earlier attempts committed
@@ -45,6 +51,11 @@ func (a *attempt) run(c call) {
 	ctx, cancel := context.WithCancelCause(a.calls)
 	defer cancel(nil)
 	a.keepLease(ctx, cancel)
+	a.account = a.memory.Account("service " + a.target.name)
+	defer func() {
+		a.account.Release()
+		a.hold.Release()
+	}()
 	response, err := a.call(ctx, c)
 	var settle settlement
 	if err == nil {
@@ -126,18 +137,36 @@ func (a *attempt) call(ctx context.Context, c call) (*service.Response, error) {
 			return nil, misroutedf("its reply has nowhere to go: %w", err)
 		}
 	}
-	if a.Size > smallRequest {
-		reservation, err := a.target.memory.Reserve(a.closing, int64(a.Size))
-		if err != nil {
-			return nil, a.wait("the gateway stopped while it waited for memory")
-		}
-		context.AfterFunc(ctx, reservation.Release) // once the attempt has ended
-	}
-	if err := errors.Join(a.store.LoadBodies(a.Delivery), a.readJournal()); err != nil || a.Body == nil {
-		return nil, a.wait(fmt.Sprint("it could not be read: ", err))
+	if err := a.load(); err != nil {
+		return nil, err
 	}
 	request := &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Host: host{attempt: a}}
-	return a.ask(ctx, a.target, c, "to "+a.target.name, request)
+	exchange := &budget.Exchange{Account: &a.account, Patience: ctx}
+	if a.target.postsAtOnce {
+		exchange.Forget = func() { a.Body, request.Body = nil, message.Body{} }
+	}
+	return a.ask(soap.WithBuffers(ctx, exchange), a.target, c, "to "+a.target.name, request)
+}
+
+// load waits for memory, and then reads the message's body and its journal.
+func (a *attempt) load() error {
+	size := int64(a.Size + a.JournalSize)
+	err := a.memory.CheckSize(int64(a.Size))
+	if err != nil {
+		return &service.Failure{Err: err} // it was accepted under a higher limit, which an operator may give back
+	}
+	if a.target.postsAtOnce {
+		err = a.account.Reserve(a.closing, size)
+	} else {
+		a.hold, err = a.memory.Hold(a.closing, a.target.name, size)
+	}
+	if err != nil {
+		return a.wait("the gateway stopped while it waited for memory")
+	}
+	if err := errors.Join(a.store.LoadBodies(a.Delivery), a.readJournal()); err != nil || a.Body == nil {
+		return a.wait(fmt.Sprint("it could not be read: ", err))
+	}
+	return nil
 }
 
 // misroutedf returns the error of a message that names something which the configuration lacks.

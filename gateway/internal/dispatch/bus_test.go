@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
 	"wsrgate/store/engine"
@@ -136,7 +137,7 @@ func newBusOn(t *testing.T, backend engine.Backend, yaml string, services fakes)
 
 // successor returns a new dispatcher on the same store, as a restart makes.
 func (b *bus) successor() *bus {
-	d := New(b.store, zap.NewNop())
+	d := New(b.store, budget.New(1<<30, b.t.TempDir(), b.store.Health), zap.NewNop())
 	b.t.Cleanup(d.Close)
 	return &bus{d, b.t, b.config}
 }

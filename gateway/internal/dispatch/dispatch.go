@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
 )
@@ -32,6 +33,7 @@ const DrainTime = 20 * time.Second
 // A Dispatcher serves every dispatched queue. Configure and Close are for one goroutine at a time.
 type Dispatcher struct {
 	store   *store.Store
+	memory  *budget.Budget
 	log     *zap.Logger
 	current atomic.Pointer[routing]
 	// throttles has every service that has ever been configured, by name.
@@ -51,8 +53,8 @@ type Dispatcher struct {
 }
 
 // New returns a dispatcher that calls nothing until it is configured. It must be closed.
-func New(s *store.Store, log *zap.Logger) *Dispatcher {
-	d := &Dispatcher{store: s, log: log, throttles: map[string]*throttle{}, leaseLength: 15 * time.Second, drainTime: DrainTime}
+func New(s *store.Store, memory *budget.Budget, log *zap.Logger) *Dispatcher {
+	d := &Dispatcher{store: s, memory: memory, log: log, throttles: map[string]*throttle{}, leaseLength: 15 * time.Second, drainTime: DrainTime}
 	d.closing, d.beginClosing = context.WithCancel(context.Background())
 	d.calls, d.abortCalls = context.WithCancelCause(context.Background())
 	d.current.Store(&routing{retire: func() {}})

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/process"
 	"wsrgate/gateway/service"
+	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
 )
@@ -85,7 +87,10 @@ func (h host) invoke(ctx context.Context, step store.Step, t *target, request *s
 	if err != nil {
 		return nil, err
 	}
-	response, err := h.ask(ctx, t, c, step.Name[1:], request)
+	// The process keeps its own copy of the input, under its hold. The account covers the encoding of it, and then the answer.
+	account := h.memory.Account("service " + t.name)
+	defer account.Release()
+	response, err := h.askWithin(ctx, &account, t, c, step.Name[1:], request)
 	t.throttle.leave(c)
 	if err != nil {
 		return nil, err
@@ -98,7 +103,27 @@ func (h host) invoke(ctx context.Context, step store.Step, t *target, request *s
 	}
 	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step.Name[1:] + ": " + string(response.Outcome)}
 	step.Result = encode(response)
-	return response, h.record(ctx, step, event, response.Forward, draft)
+	if err := h.record(ctx, step, event, response.Forward, draft); err != nil {
+		return nil, err
+	}
+	if !h.hold.TryAdd(int64(len(step.Result))) {
+		// The answer is in the journal, and the next attempt waits for room for all of that before it starts.
+		return nil, &service.Wait{Until: time.Now(), Reason: "it waits for memory"}
+	}
+	return response, nil
+}
+
+func (h host) askWithin(ctx context.Context, account *budget.Account, t *target, c call, name string, request *service.Request) (*service.Response, error) {
+	if t.postsAtOnce {
+		err := account.Reserve(ctx, int64(request.Body.Size()))
+		if errors.Is(err, budget.ErrTooLarge) {
+			return nil, service.Unfitf("%w", err)
+		}
+		if err != nil {
+			return nil, h.wait("the gateway stopped while it waited for memory")
+		}
+	}
+	return h.ask(soap.WithBuffers(ctx, &budget.Exchange{Account: account, Patience: ctx, Forget: func() {}}), t, c, name, request)
 }
 
 // patience returns a context that ends when the process should stop waiting in memory because the gateway is closing.

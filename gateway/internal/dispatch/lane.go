@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
 	"wsrgate/store"
 	"wsrgate/store/message"
@@ -68,9 +69,9 @@ func (l *lane) run(ctx context.Context, running *sync.WaitGroup) {
 	}
 }
 
-// loadSmall reads at once the bodies that are quick to read. If that fails, each attempt reads its own.
+// loadSmall reads at once the bodies that need no reservation. If that fails, each attempt reads its own.
 func (l *lane) loadSmall(taken []*store.Delivery) {
-	_ = l.store.LoadBodies(slices.DeleteFunc(slices.Clone(taken), func(d *store.Delivery) bool { return d.Size > smallRequest/16 })...)
+	_ = l.store.LoadBodies(slices.DeleteFunc(slices.Clone(taken), func(d *store.Delivery) bool { return d.Size > budget.Free })...)
 }
 
 var errIdle = errors.New("the lane has no messages")

@@ -24,6 +24,9 @@ func (a *attempt) completion(response *service.Response) (settlement, error) {
 	var err error
 	switch {
 	case response.Forward != "":
+		if a.account.Reserve(a.closing, int64(a.Size)) != nil {
+			return nil, a.wait("the gateway stopped while it waited for memory")
+		}
 		destination, event.Kind, event.Detail = response.Forward, store.Forwarded, "the request"
 		draft, err = a.draft(forwarded(a.Message()), store.Origin{Group: a.Group, IsReply: a.IsReply}, destination)
 	case a.replyTo != "":

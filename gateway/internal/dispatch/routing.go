@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"wsrgate/gateway/config"
-	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
 )
 
@@ -35,7 +34,7 @@ func (d *Dispatcher) newRouting(c *config.Config) (_ *routing, err error) {
 			return nil, fmt.Errorf("service %s: %w", name, err)
 		}
 		d.throttles[name] = cmp.Or(d.throttles[name], &throttle{})
-		t := &target{name: name, adapter: adapter, repeatable: *settings.Repeatable, throttle: d.throttles[name], memory: budget.New(memoryBudget)}
+		t := &target{name: name, adapter: adapter, repeatable: *settings.Repeatable, throttle: d.throttles[name], postsAtOnce: settings.SOAP != nil || settings.Bean != nil || settings.HTTP != nil}
 		if settings.Process == nil {
 			t.timeout = settings.Timeout.Std()
 		}

@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/service"
 	"wsrgate/soap"
 	"wsrgate/store"
@@ -23,14 +22,11 @@ type target struct {
 	timeout    time.Duration // zero for a process, whose invokes each have their own
 	repeatable bool
 	throttle   *throttle
-	// memory bounds the large requests under way, since as many as the concurrency allows would not fit.
-	memory *budget.Budget
+	// postsAtOnce marks our own HTTP adapters, which have no use for a request once it is encoded.
+	postsAtOnce bool
 }
 
 func (t *target) isProcess() bool { return t.timeout == 0 }
-
-// A request up to smallRequest needs no share of its service's memoryBudget.
-const smallRequest, memoryBudget = 1 << 20, 64 << 20
 
 // A callFailure is a failed call, with the service that was called.
 type callFailure struct {

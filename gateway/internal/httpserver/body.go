@@ -1,15 +1,12 @@
 package httpserver
 
 import (
-	"bytes"
 	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"wsrgate/gateway/internal/budget"
@@ -20,107 +17,65 @@ import (
 const (
 	maxJSONSize      = soap.MaxWireSize / 3 * 4 // room for base64
 	maxAnonymousSize = 4 << 20
-	// A sender gets readPatience, and a second more for each minRate bytes.
+	// A sender may be silent for readPatience. It must also keep up minRate bytes a second, less that much time.
 	readPatience = 20 * time.Second
-	minRate      = 128 << 10
+	minRate      = 4 << 10
+	// memoryPatience is how long a request that has arrived waits for memory.
+	memoryPatience = 60 * time.Second
 )
 
-// readBody reads a request within limits of size, time and memory. It returns the decoded body, and a function to call when that is no longer needed.
-func readBody(c *Call, memory *budget.Tiered, limit int64) (body []byte, release func(), err error) {
+// readBody reads a request's body within limits of size and time, and then waits for memory to work on it.
+func (c *Call) readBody(limit int64) error {
 	r, length, control := io.Reader(c.R.Body), c.R.ContentLength, http.NewResponseController(c.W)
 	if length > limit {
-		return nil, nil, soap.ErrTooLarge
+		return soap.ErrTooLarge
 	}
-	defer func() {
-		if err == nil {
-			_ = control.SetReadDeadline(time.Time{}) // or it would end a long poll
-		} else if _, ours := errors.AsType[*Error](err); !ours && !errors.Is(err, soap.ErrTooLarge) && !errors.Is(err, budget.ErrExhausted) {
-			err = Errorf(http.StatusBadRequest, "the request's body could not be read: %w", err)
-		}
-	}()
+	if length < 0 || length > budget.Free {
+		r = &steadyReader{r, control, time.Now()}
+	}
+	var err error
 	switch coding := strings.ToLower(c.R.Header.Get("Content-Encoding")); coding {
 	case "", "identity", "utf-8": // some senders take it for the charset
 	case "gzip", "x-gzip":
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, nil, err
-		}
+		r, err = gzip.NewReader(r)
 		length = -1
 	default:
-		return nil, nil, Errorf(http.StatusUnsupportedMediaType, "the Content-Encoding %.40q is not supported: use gzip or none", coding)
+		return Errorf(http.StatusUnsupportedMediaType, "the Content-Encoding %.40q is not supported: use gzip or none", coding)
 	}
-	if length < 0 {
-		return readUnsized(c.R.Context(), memory, r, control, limit)
+	c.buffer = c.Memory.IntakeBuffer()
+	if err == nil {
+		err = c.buffer.Fill(r, length, limit)
 	}
-	if length <= budget.Small {
-		return readSmall(r, int(length))
+	switch {
+	case c.buffer.Size() > limit:
+		return soap.ErrTooLarge
+	case errors.Is(err, budget.ErrTooLarge), errors.Is(err, budget.ErrNoDisk):
+		return err
+	case err != nil:
+		return Errorf(http.StatusBadRequest, "the request's body could not be read: %w", err)
 	}
-	reservation, err := memory.Reserve(c.R.Context(), length)
-	if err != nil {
-		return nil, nil, err
+	_ = control.SetReadDeadline(time.Time{}) // or it would end a long poll
+	ctx := c.R.Context()
+	if c.buffer.Size() > budget.Free {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, memoryPatience)
+		defer cancel()
 	}
-	body, err = soap.ReadAll(&steadyReader{r, control, time.Now()}, length, limit)
-	if err != nil {
-		reservation.Release()
-	}
-	return body, reservation.Release, err
+	c.Body, err = c.buffer.Load(ctx, &c.Memory)
+	return err
 }
 
-var smallBodies = sync.Pool{New: func() any { return new([]byte) }}
-
-// readSmall reads into memory that a later request will use again.
-func readSmall(r io.Reader, length int) (body []byte, release func(), err error) {
-	room := smallBodies.Get().(*[]byte)
-	*room = slices.Grow((*room)[:0], length)
-	body = (*room)[:length:length]
-	_, err = io.ReadFull(r, body)
-	return body, func() { smallBodies.Put(room) }, err
+// ReleaseBody gives back the memory of the request's body and its envelope, before a long wait. Neither may be used afterwards.
+func (c *Call) ReleaseBody() {
+	c.Body = nil
+	if c.envelope != nil {
+		*c.envelope = soap.Envelope{Version: c.envelope.Version}
+	}
+	c.buffer.Close()
+	c.Memory.Release()
 }
 
-// readUnsized reads a chunked or compressed body. It reserves for each size in
-// turn, so that only a body that proves large waits for room for the largest.
-func readUnsized(ctx context.Context, memory *budget.Tiered, r io.Reader, control *http.ResponseController, limit int64) ([]byte, func(), error) {
-	body, err := io.ReadAll(io.LimitReader(r, budget.Small+1))
-	var held budget.Reservation
-	room := int64(budget.Small)
-	for _, size := range [...]int64{budget.Medium, limit} {
-		if err != nil || int64(len(body)) <= room {
-			break
-		}
-		var larger budget.Reservation
-		larger, err = memory.Reserve(ctx, size)
-		held.Release()
-		held, room = larger, size
-		if err == nil {
-			body, err = readOn(body, &steadyReader{r, control, time.Now()}, room)
-		}
-	}
-	if err == nil && int64(len(body)) > limit {
-		err = soap.ErrTooLarge
-	}
-	if err != nil {
-		held.Release()
-		return nil, nil, err
-	}
-	held.Shrink(int64(len(body)))
-	return body, held.Release, nil
-}
-
-const hugeBody = 16 << 20
-
-// readOn adds to a body until it ends or is past size. Room for a huge one is
-// made in one step, since growing by steps would take twice the memory.
-func readOn(body []byte, r io.Reader, size int64) ([]byte, error) {
-	buf, more := bytes.NewBuffer(body), size+1-int64(len(body))
-	_, err := buf.ReadFrom(io.LimitReader(r, min(more, hugeBody/2)))
-	more -= hugeBody / 2
-	if err == nil && more > 0 && buf.Len() == len(body)+hugeBody/2 {
-		buf.Grow(int(more) + bytes.MinRead)
-		_, err = buf.ReadFrom(io.LimitReader(r, more))
-	}
-	return buf.Bytes(), err
-}
-
-// A steadyReader moves the deadline on as bytes arrive, so a sender that stalls soon loses its share of the budget.
+// A steadyReader moves the deadline on as bytes arrive, so that a slow sender gets through and one that stalls is dropped.
 type steadyReader struct {
 	r       io.Reader
 	control *http.ResponseController
@@ -136,3 +91,42 @@ func (s *steadyReader) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// A bufferingWriter keeps an answer from the client for as long as its handler has memory reserved, so that a slow reader holds none.
+type bufferingWriter struct {
+	http.ResponseWriter
+	memory *budget.Account
+	buffer budget.Buffer
+	// direct is set once the buffer has been sent.
+	direct bool
+}
+
+func (w *bufferingWriter) Write(p []byte) (int, error) {
+	// A short first part only goes into net/http's own buffer, and is usually the whole answer.
+	if w.buffer.Size() == 0 && (!w.memory.IsReserved() || len(p) <= 2048) {
+		return w.ResponseWriter.Write(p)
+	}
+	if !w.direct {
+		if n, err := w.buffer.Write(p); err == nil {
+			return n, nil
+		}
+		// With no disk either, the answer goes out from memory, so that queues still drain.
+		if err := w.finish(); err != nil {
+			return 0, err
+		}
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+// finish sends what has been kept.
+func (w *bufferingWriter) finish() (err error) {
+	defer w.buffer.Close()
+	if !w.direct && w.buffer.Size() > 0 {
+		_, err = io.Copy(w.ResponseWriter, w.buffer.Reader())
+	}
+	w.direct = true
+	return err
+}
+
+// Unwrap is for http.ResponseController.
+func (w *bufferingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -10,6 +10,7 @@ import (
 
 	"wsrgate/gateway/internal/auth"
 	"wsrgate/gateway/internal/broker"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
 )
 
@@ -25,12 +26,31 @@ type Call struct {
 	Body []byte
 	// BaseURL is the gateway's address as this caller should use it.
 	BaseURL func() string
+	// Memory is the call's part of the memory budget, which is given back when the handler has returned.
+	Memory budget.Account
 	// Version is the SOAP version for a fault. Envelope sets it.
 	Version soap.Version
 	// Addressing is nil unless the envelope has WS-Addressing headers. Envelope sets it.
 	Addressing *soap.Addressing
 
 	envelope *soap.Envelope
+	buffer   budget.Buffer
+	writer   bufferingWriter
+}
+
+// useMemory gives the call an account. The owner is whoever must not take all the memory.
+func (c *Call) useMemory(b *budget.Budget, owner string) {
+	c.Memory = b.Account(owner)
+	c.writer = bufferingWriter{ResponseWriter: c.W, memory: &c.Memory, buffer: c.Memory.Buffer()}
+	c.W = &c.writer
+}
+
+// finish gives the memory back, and only then sends what the handler has left in the buffer.
+func (c *Call) finish() {
+	c.Body, c.envelope = nil, nil
+	c.buffer.Recycle()
+	c.Memory.Release()
+	_ = c.writer.finish() // the caller may have gone
 }
 
 // Envelope reads the body as SOAP.
@@ -53,7 +73,7 @@ var traceparent = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$
 
 // Client returns the caller as the broker knows it.
 func (c *Call) Client() broker.Client {
-	client := broker.Client{User: c.User}
+	client := broker.Client{User: c.User, Memory: &c.Memory}
 	if trace := c.R.Header["Traceparent"]; trace != nil && traceparent.MatchString(trace[0]) {
 		client.Trace = trace[0]
 	}

@@ -61,6 +61,8 @@ func Status(err error) int {
 		{store.ErrWrongKind, http.StatusConflict},
 		{reliable.ErrNoGap, http.StatusConflict},
 		{broker.ErrKeyReused, http.StatusConflict},
+		{budget.ErrTooLarge, http.StatusRequestEntityTooLarge},
+		{budget.ErrNoDisk, http.StatusServiceUnavailable},
 		{budget.ErrExhausted, http.StatusServiceUnavailable},
 		{store.ErrFull, http.StatusServiceUnavailable},
 		{store.ErrPaused, http.StatusServiceUnavailable},

@@ -1,6 +1,7 @@
 package httpserver
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
@@ -69,7 +70,7 @@ func (h *handler) serve(rt *Route, c *Call) (err error) {
 	if err := h.gate.Screen(c.R); err != nil {
 		return err
 	}
-	limit, bodies := int64(maxJSONSize), h.requestBudget
+	limit := int64(maxJSONSize)
 	if rt.SOAP {
 		limit = soap.MaxWireSize
 	}
@@ -77,10 +78,8 @@ func (h *handler) serve(rt *Route, c *Call) (err error) {
 	inEnvelope := rt.SOAP && rt.Access != Anyone && h.gate.LacksCredentials(c.R)
 	switch {
 	case rt.Access == Anyone:
-		limit, bodies = maxAnonymousSize, h.anonymousBudget
-	case inEnvelope:
-		bodies = h.anonymousBudget
-	default:
+		limit = maxAnonymousSize
+	case !inEnvelope:
 		if c.User, err = h.gate.Authenticate(c.R); err != nil {
 			return err
 		}
@@ -88,12 +87,17 @@ func (h *handler) serve(rt *Route, c *Call) (err error) {
 			return err
 		}
 	}
+	// Callers who are not known yet count as one, so that they cannot starve the rest. With no users, each queue counts by itself.
+	owner := "anonymous"
+	if c.User != nil {
+		owner = cmp.Or(c.User.Name, c.Name)
+	}
+	c.useMemory(h.memory, owner)
+	defer c.finish()
 	if c.R.ContentLength != 0 {
-		var release func()
-		if c.Body, release, err = readBody(c, bodies, limit); err != nil {
+		if err := c.readBody(limit); err != nil {
 			return err
 		}
-		defer release()
 	}
 	if inEnvelope {
 		env, err := c.Envelope()

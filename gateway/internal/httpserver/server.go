@@ -37,18 +37,16 @@ type Server struct {
 	counter  RequestCounter
 	handler  atomic.Pointer[handler]
 	serving  sync.WaitGroup
-
-	// Bodies from callers who are not known yet have their own budget, so that they cannot starve the rest.
-	requestBudget, anonymousBudget *budget.Tiered
+	memory   *budget.Budget
 }
 
 // Listen opens a configuration's address. Connections wait until Install is called.
-func Listen(c *config.Config, counter RequestCounter, log *zap.Logger) (*Server, error) {
+func Listen(c *config.Config, memory *budget.Budget, counter RequestCounter, log *zap.Logger) (*Server, error) {
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: limitConnections(listener), secure: c.TLS != nil, log: log, counter: counter, requestBudget: budget.NewTiered(), anonymousBudget: budget.NewTiered()}
+	s := &Server{listener: limitConnections(listener), secure: c.TLS != nil, log: log, counter: counter, memory: memory}
 	if s.secure {
 		s.listener = tls.NewListener(s.listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 			settings := s.handler.Load().config.TLS

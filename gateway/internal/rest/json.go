@@ -121,7 +121,6 @@ func (a *API) commitJSON(c *httpserver.Call, status int, receipts []string, list
 
 // answerWith writes the messages of a receive or a browse, unless that failed.
 func answerWith(c *httpserver.Call, batch *broker.Batch, err error) error {
-	defer batch.Close()
 	if err != nil {
 		return err
 	}
@@ -166,7 +165,6 @@ func (a *API) getMessage(c *httpserver.Call) error {
 		return httpserver.Errorf(http.StatusBadRequest, "id is needed")
 	}
 	batch, err := a.broker.Find(c.R.Context(), c.Client(), c.Name, query.Get("id"))
-	defer batch.Close()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -28,6 +29,7 @@ const (
 // callbacks posts replies to senders. Each address has one exchange at a time,
 // and what gathers meanwhile goes together in the next.
 type callbacks struct {
+	memory   *budget.Budget
 	settings atomic.Pointer[callbackSettings]
 	log      *zap.Logger
 
@@ -51,8 +53,8 @@ type callbackSettings struct {
 }
 
 // newCallbacks returns callbacks that must be configured before use, and closed after it.
-func newCallbacks(log *zap.Logger) *callbacks {
-	c := &callbacks{log: log, waiting: map[callee][]wsr.Reply{}}
+func newCallbacks(memory *budget.Budget, log *zap.Logger) *callbacks {
+	c := &callbacks{memory: memory, log: log, waiting: map[callee][]wsr.Reply{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
 }
@@ -164,7 +166,9 @@ func (c *callbacks) post(to callee, m *soap.Message) {
 		}
 		ctx, cancel := context.WithTimeout(c.ctx, callbackTimeout)
 		var answer *soap.Answer
-		answer, err = c.settings.Load().endpoint.At(to.address).Post(ctx, m, nil)
+		account := c.memory.Account("callbacks")
+		answer, err = c.settings.Load().endpoint.At(to.address).Post(account.Attach(ctx), m, nil)
+		account.Release()
 		cancel()
 		if err == nil && answer.Status < 500 {
 			return

@@ -57,6 +57,7 @@ func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 		}
 		defer e.awaited.Delete(e.caller.Note)
 	}
+	e.call.ReleaseBody()
 	result, err := e.await(placed)
 	if err != nil {
 		return nil, err
@@ -86,14 +87,14 @@ func (e *syncCall) await(placed store.Placed) (*service.Response, error) {
 		e.awaitIdle(soon, placed)
 		cancel()
 	})()
-	result, err := e.store.AwaitAnswer(soon, e.caller)
+	result, err := e.store.AwaitAnswer(soon, e.caller, e.reserve)
 	if err != nil && e.caller.Once {
 		if withdrawn, _ := e.store.Withdraw(e.config.Reception(), placed.Position, "withdrawn: its caller could wait no longer"); withdrawn {
 			return e.unanswered("the request was withdrawn before the service got it, and can safely be sent again"), nil
 		}
 	}
 	if err != nil {
-		result, err = e.store.AwaitAnswer(soon, e.caller) // it looks once more, though the wait has ended
+		result, err = e.store.AwaitAnswer(soon, e.caller, e.reserve) // it looks once more, though the wait has ended
 	}
 	switch {
 	case err == nil:
@@ -102,6 +103,11 @@ func (e *syncCall) await(placed store.Placed) (*service.Response, error) {
 		return e.unanswered("the request " + placed.ID + " has been started, and its outcome is unknown"), nil
 	}
 	return e.unanswered("the request is stored and will be carried out; send the same message again for its answer"), nil
+}
+
+// reserve waits for memory for an answer that has come, even if the wait for the answer itself is over.
+func (e *syncCall) reserve(_ context.Context, bytes int) error {
+	return e.call.Client().Reserve(e.call.R.Context(), bytes)
 }
 
 // awaitIdle is for a gateway that is closing. It returns once no call for the request is under way, since none will begin here.

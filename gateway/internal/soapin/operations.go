@@ -120,7 +120,6 @@ func (r *Receiver) operate(c *httpserver.Call, env *soap.Envelope) error {
 		return err
 	}
 	batch, err := r.consumeBySOAP(c, o)
-	defer batch.Close()
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,10 @@ func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapte
 		return err
 	}
 	m, unreadable := soapmap.Read(env)
-	in := intake{Destination: r.config.Reception(), Service: c.Name, Read: func() (*message.Message, error) { return m, unreadable }}
+	in := intake{Destination: r.config.Reception(), Service: c.Name, Read: func() (*message.Message, error) {
+		defer func() { m = nil }() // so that nothing holds the message while its caller waits
+		return m, unreadable
+	}}
 	oneWay := !adapter.Synchronous()
 	if unreadable == nil {
 		m.Properties = m.Properties.With(message.PropServiceName, message.String(c.Name))

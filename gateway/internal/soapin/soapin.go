@@ -15,6 +15,7 @@ import (
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/broker"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/gateway/internal/httpserver"
 	"wsrgate/store"
@@ -50,8 +51,8 @@ type Exchanges struct {
 }
 
 // NewExchanges returns the Exchanges of a gateway, which must be closed after its last request.
-func NewExchanges(closing context.Context, log *zap.Logger) *Exchanges {
-	return &Exchanges{closing: closing, log: log, callbacks: newCallbacks(log)}
+func NewExchanges(closing context.Context, memory *budget.Budget, log *zap.Logger) *Exchanges {
+	return &Exchanges{closing: closing, log: log, callbacks: newCallbacks(memory, log)}
 }
 
 // Close drops the callbacks that have not been made. A resend draws a new one.

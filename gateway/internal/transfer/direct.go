@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -59,7 +60,7 @@ func (d Direct) Run(ctx context.Context) error {
 	}}
 	sending, finish := context.WithCancel(ctx)
 	defer finish()
-	newSender(&r.policy, d.Peer, zap.NewNop()).run(sending, func(events wsr.PeerEvents) turn {
+	newSender(&r.policy, d.Peer, budget.New(budget.Limit(), "", func() error { return nil }), zap.NewNop()).run(sending, func(events wsr.PeerEvents) turn {
 		t := r.turn(events, time.Now())
 		if r.isFinished() {
 			finish()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -21,14 +22,18 @@ func (s *sender) sendAll(ctx context.Context, sends []wsr.Send, messages []outgo
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	for i, t := range sends {
-		reservation, err := s.memory.Reserve(turn, int64(messages[i].size))
-		if err != nil {
-			s.report(nil, wsr.Exchange{MessageID: t.Request.MessageID, Refused: true})
+		account := s.memory.Account(s.owner)
+		if err := account.Reserve(turn, int64(messages[i].size)); err != nil {
+			e := wsr.Exchange{MessageID: t.Request.MessageID, Refused: true}
+			if errors.Is(err, budget.ErrTooLarge) {
+				e.Error = err.Error()
+			}
+			s.report(nil, e)
 			continue
 		}
 		sending.Go(func() {
-			defer reservation.Release()
-			s.send(ctx, &t, messages[i])
+			defer account.Release()
+			s.send(account.Attach(ctx), &t, messages[i])
 		})
 	}
 }

@@ -48,7 +48,9 @@ func (s *sender) pollLoop(ctx context.Context, lists <-chan question) {
 func (s *sender) poll(ctx context.Context, poll *wsr.PollRequest) bool {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	answer, err := s.peer.Post(ctx, &soap.Message{Version: s.terms.Version, Header: wsr.AppendPollRequest(nil, poll)}, nil)
+	account := s.memory.Account(s.owner)
+	defer account.Release()
+	answer, err := s.peer.Post(account.Attach(ctx), &soap.Message{Version: s.terms.Version, Header: wsr.AppendPollRequest(nil, poll)}, nil)
 	if err != nil {
 		return false
 	}

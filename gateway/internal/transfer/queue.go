@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/store"
@@ -29,7 +30,7 @@ type Queue struct {
 }
 
 // New prepares to send a transfer queue's messages. BaseURL is where its peer can call us back.
-func New(s *reliable.Store, name string, q *config.Queue, baseURL string, log *zap.Logger) (*Queue, error) {
+func New(s *reliable.Store, name string, q *config.Queue, baseURL string, memory *budget.Budget, log *zap.Logger) (*Queue, error) {
 	t := q.Transfer
 	policy := wsr.Policy{
 		Terms: wsr.Terms{
@@ -46,7 +47,7 @@ func New(s *reliable.Store, name string, q *config.Queue, baseURL string, log *z
 		policy.Acks = baseURL + "/services/Acks/"
 	}
 	transfer, err := s.Transfer(name, policy)
-	sender := newSender(&policy, soapmap.Endpoint(t.Remote, t.Window+1), log.With(zap.String("queue", name)))
+	sender := newSender(&policy, soapmap.Endpoint(t.Remote, t.Window+1), memory, log.With(zap.String("queue", name)))
 	sender.action = cmp.Or(t.Action, wsdl.PostAction)
 	return &Queue{sender: sender, store: s.Queues, name: name, transfer: transfer}, err
 }
@@ -84,6 +85,7 @@ func (q *Queue) envelope(d *store.Delivery, terms wsr.Terms) (*soap.Message, err
 		return nil, errors.New("its body could not be read")
 	}
 	m := d.Message()
+	d.Body = nil // the envelope is then all that holds it
 	m.Hops++
 	switch {
 	case terms.Ordered:

@@ -24,8 +24,9 @@ type sender struct {
 	timeout time.Duration // of one exchange
 	action  string        // of a WS-RM message that has none of its own
 	log     *zap.Logger
-	// memory bounds the bodies being sent, since a window of large ones would not fit.
+	// memory is drawn on in the name of owner.
 	memory *budget.Budget
+	owner  string
 
 	mu      sync.Mutex
 	events  wsr.PeerEvents
@@ -33,10 +34,8 @@ type sender struct {
 	wake    chan struct{}
 }
 
-const memoryBudget = 64 << 20
-
-func newSender(p *wsr.Policy, peer *soap.Endpoint, log *zap.Logger) *sender {
-	return &sender{terms: p.Terms, peer: peer, timeout: p.Timeout - timeoutMargin, log: log, memory: budget.New(memoryBudget), wake: make(chan struct{}, 1)}
+func newSender(p *wsr.Policy, peer *soap.Endpoint, memory *budget.Budget, log *zap.Logger) *sender {
+	return &sender{terms: p.Terms, peer: peer, timeout: p.Timeout - timeoutMargin, log: log, memory: memory, owner: "peer " + p.Peer, wake: make(chan struct{}, 1)}
 }
 
 // A turn is the result of one wsr.Sender.Turn, wherever its state is kept.

@@ -38,7 +38,9 @@ func (s *sender) control(ctx context.Context, c wsr.Control) {
 	m, a := c.Message(rand.Text())
 	a.To.Address = s.terms.Peer
 	m.Header = a.Append(m.Header)
-	answer, err := s.peer.Post(ctx, m, nil)
+	account := s.memory.Account(s.owner)
+	defer account.Release()
+	answer, err := s.peer.Post(account.Attach(ctx), m, nil)
 	s.report(judgeInSequence(&c, answer, err))
 }
 
