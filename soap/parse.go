@@ -103,6 +103,8 @@ func (s *scanner) content(e *Element, levels int) {
 type Fragment struct {
 	Content []byte   // the text, less any byte-order mark and XML declaration
 	Root    xml.Name // of the first element
+	// Elements counts those at the top.
+	Elements int
 	// References are the attachments that it names with xop:Include.
 	References []string
 }
@@ -116,10 +118,10 @@ func ParseFragment(text []byte) (Fragment, error) {
 	if !s.root() {
 		return Fragment{}, s.failure()
 	}
-	first := s.current()
-	for s.skip(); s.nextTag("outside an element") == tokenStart; {
+	first, elements := s.current(), 1
+	for s.skip(); s.nextTag("outside an element") == tokenStart; elements++ {
 		s.skip()
 	}
 	size, _ := declaration(text)
-	return Fragment{Content: text[size:], Root: first.Name(), References: s.references}, s.failure()
+	return Fragment{Content: text[size:], Root: first.Name(), Elements: elements, References: s.references}, s.failure()
 }

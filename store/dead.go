@@ -38,7 +38,7 @@ const (
 type Death struct {
 	Reason DeadReason
 	Detail string
-	// PeerMayHave is for a failed transfer: whether the peer may have the message all the same.
+	// PeerMayHave is for a message of a transfer queue: whether the peer may have the message all the same.
 	PeerMayHave bool
 	// Answer is what the service said, if that must not be lost.
 	Answer *message.Body
@@ -99,7 +99,7 @@ func (tx *Tx) DeadLetter(r *Record, from string, d Death) {
 		message.Field{Name: message.PropDeadReason, Value: message.String(string(d.Reason))},
 		message.Field{Name: message.PropDeadDetail, Value: message.String(Clip(d.Detail))},
 		message.Field{Name: message.PropOriginalQueue, Value: message.String(from)})
-	if d.Reason == TransferFailed {
+	if d.Reason == TransferFailed || d.PeerMayHave {
 		r.Properties = append(r.Properties, message.Field{Name: message.PropPeerMayHave, Value: message.Boolean(d.PeerMayHave)})
 	}
 	if d.Answer != nil {

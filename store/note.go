@@ -20,6 +20,8 @@ const (
 	NoteResponse    NoteKind = "r" // the number that the answer to a request has in its WS-RM sequence
 	NoteUser        NoteKind = "u" // the password hash of a user that the gateway made itself
 	NoteStopped     NoteKind = "s" // a service that an operator has stopped
+	NoteStamps      NoteKind = "t" // which messages of a Stamp's batch another gateway has delivered here
+	NoteOffer       NoteKind = "o" // the WS-RM sequence whose responses travel in an offered one
 	NoteUnproven    NoteKind = "p" // a service's UnprovenDeath
 )
 

@@ -37,10 +37,15 @@ func (s *Store) SetPaused(queue string, directions Pause, paused bool) error {
 	})
 }
 
-// Purge deletes the messages that match and that nobody holds, and returns how many. By says who asked.
+// Purge deletes the messages that match and that no consumer or service holds, and returns how many. By says who asked.
 func (s *Store) Purge(ctx context.Context, queue string, sel *selector.Selector, by string) (int, error) {
 	return s.forEach(ctx, queue, sel, func(q *queueTx, at Position, r *Record) error {
-		q.remove(at, r, Event{Kind: Deleted, Detail: by})
+		detail := by
+		if r.Holder == Peer {
+			detail += "; it was being transferred, so the peer may have it"
+			s.onPurge(q.tx, queue, at)
+		}
+		q.remove(at, r, Event{Kind: Deleted, Detail: detail})
 		return nil
 	})
 }
@@ -140,7 +145,8 @@ func (s *Store) forEach(ctx context.Context, queue string, sel *selector.Selecto
 			done, first, refused = 0, nil, map[string]bool{}
 			for i := 0; i < len(batch) && err == nil; i++ {
 				r, found := q.get(batch[i])
-				if !found || refused[r.DeadFrom] || r.Holder != Nobody && s.busyUntil(r).After(tx.now) {
+				withdrawable := r.Holder == Peer && s.onPurge != nil
+				if !found || refused[r.DeadFrom] || r.Holder != Nobody && !withdrawable && s.busyUntil(r).After(tx.now) {
 					continue
 				}
 				if err := do(q, batch[i], r); err != nil {

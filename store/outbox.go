@@ -63,13 +63,13 @@ func (tx *OutboxTx) Version() uint64 { return tx.queue.state.Version }
 // Wake returns when a message that is not free now will be, or zero.
 func (tx *OutboxTx) Wake() time.Time { return tx.plan.wake }
 
-// Claim leases up to n of the messages that were found, until the sender settles them.
+// Claim leases up to n of the messages that were found, until the sender settles them. It stops once their bodies come to so many bytes.
 // It leases none if the search began before the queue had this version, and so may have missed earlier messages.
-func (tx *OutboxTx) Claim(n int, sinceVersion uint64) []*Delivery {
+func (tx *OutboxTx) Claim(n, bytes int, sinceVersion uint64) []*Delivery {
 	if tx.plan.version < sinceVersion {
 		return nil
 	}
-	return tx.queue.claim(tx.plan, TakeOptions{Max: n, Holder: Peer})
+	return tx.queue.claim(tx.plan, TakeOptions{Max: n, Holder: Peer, maxBytes: bytes})
 }
 
 // PeerLease returns the lease of a message that an outbox has handed out, or nil if the message has gone.

@@ -89,6 +89,9 @@ func (q *queueTx) add(r *Record) Position {
 	if !q.isDead && !r.Expiration.IsZero() && (r.deadline.IsZero() || r.Expiration.Before(r.deadline)) {
 		r.deadline = latest(r.Expiration, now)
 	}
+	if q.Transfer && r.Stamp == (Stamp{}) {
+		r.Stamp = q.tx.store.stamps.next(q.name)
+	}
 	rank := q.enter(r)
 	at := position(rank, q.state.Version+1)
 	q.state.Count[rank]++

@@ -66,6 +66,8 @@ type Record struct {
 	OpenCalls []string
 	// DeadFrom is the queue that a dead message came from.
 	DeadFrom string
+	// Stamp is given when the message first enters a transfer queue.
+	Stamp Stamp
 
 	token        uint64
 	epoch        uint64 // of a Worker's lease
@@ -131,6 +133,8 @@ func (r *Record) codeRest(c *codec.Coder) {
 	codec.Strings(c, 27, &r.OpenCalls)
 	codec.Int(c, 28, &r.answerSize)
 	codec.Int(c, 29, &r.JournalSize)
+	codec.Uint(c, 30, &r.Stamp.Batch)
+	codec.Int(c, 31, &r.Stamp.Index)
 }
 
 // orderKeys are the three things that keep a message behind earlier ones: its
@@ -172,6 +176,9 @@ func (s *Store) busyUntil(r *Record) time.Time {
 	}
 	return r.NotBefore
 }
+
+// Deadline returns when the message expires in its queue, or zero.
+func (r *Record) Deadline() time.Time { return r.deadline }
 
 func (r *Record) expired(now time.Time) bool { return !r.deadline.IsZero() && !now.Before(r.deadline) }
 

@@ -43,6 +43,8 @@ type Options struct {
 	MaxTakeBytes int
 	// OnTimer is called when a timer fires for a key that is not the store's own.
 	OnTimer func(tx *Tx, key string)
+	// OnPurge is called when a message that is leased to a peer is purged.
+	OnPurge func(tx *Tx, queue string, at Position)
 }
 
 // A Store is safe for concurrent use.
@@ -50,6 +52,7 @@ type Store struct {
 	engine   *engine.Engine
 	sharing  sharing
 	onTimer  func(*Tx, string)
+	onPurge  func(*Tx, string, Position)
 	log      *zap.Logger
 	now      func() time.Time
 	id       string // sets this store's message ids apart from any other's
@@ -60,7 +63,8 @@ type Store struct {
 	// entriesBeforeRuns is the constant of that name, but in tests.
 	entriesBeforeRuns int
 
-	coder codec.Coder // for transactions, which never overlap
+	coder  codec.Coder // for transactions, which never overlap
+	stamps stamper     // likewise
 
 	layout  atomic.Pointer[layout]
 	signals signals
@@ -76,7 +80,7 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 		return nil, errors.Join(err, backend.Close())
 	}
 	s := &Store{engine: engine.New(backend), sharing: sharingOf(backend), entriesBeforeRuns: entriesBeforeRuns,
-		maxTakeBytes: cmp.Or(o.MaxTakeBytes, DefaultMaxTakeBytes), onTimer: o.OnTimer, log: log, now: o.Now}
+		maxTakeBytes: cmp.Or(o.MaxTakeBytes, DefaultMaxTakeBytes), onTimer: o.OnTimer, onPurge: o.OnPurge, stamps: stamper{}, log: log, now: o.Now}
 	if s.now == nil {
 		s.now = time.Now
 	}

@@ -30,6 +30,9 @@ type TakeOptions struct {
 	Service string
 	// Reserve is asked before Receive reads the bodies.
 	Reserve Reserve
+
+	// maxBytes, if set, ends the take once the bodies come to so many.
+	maxBytes int
 }
 
 // Take leases the next messages. The delivery count is durable before it
@@ -180,7 +183,7 @@ func (q *queueTx) claim(p *plan, o TakeOptions) (taken []*Delivery) {
 	}
 	for i := range p.picks {
 		pick := &p.picks[i]
-		if len(taken) >= o.Max {
+		if len(taken) >= o.Max || o.maxBytes > 0 && bytes >= o.maxBytes {
 			break
 		}
 		r, found := q.get(pick.at)

@@ -176,7 +176,7 @@ func (s *senderScript) step() string {
 	s.Settle(&s.policy, s.now, &e)
 	s.waiting = append(e.Returned[:len(e.Returned):len(e.Returned)], s.waiting...)
 	for len(s.waiting) > 0 && s.Room(&s.policy, s.now) > 0 {
-		s.Admit(&s.policy, s.waiting[0], s.now)
+		s.Admit(&s.policy, Parcel{Ref: s.waiting[0]}, s.now)
 		s.waiting = s.waiting[1:]
 	}
 	var out []string

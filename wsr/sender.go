@@ -26,7 +26,7 @@ type Policy struct {
 	Window        int           // messages that may be unacknowledged at once
 	Expiry        time.Duration // from a message's first send to its ExpiryTime
 	GroupLifetime time.Duration // longer than Expiry
-	Timeout       time.Duration // after which an exchange is taken to be lost
+	Timeout       time.Duration // after which an exchange is taken to be lost; a large body gets longer
 	// Backoff gives the wait after so many attempts.
 	Backoff func(attempts int) time.Duration
 	// NewGroup mints a groupId that has never been used, and an unguessable secret.
@@ -37,6 +37,9 @@ type Policy struct {
 type Sender struct {
 	// Groups are oldest first. Only the last can be open, and a closed one stays while it has flights or a sequence.
 	Groups []OutGroup
+	Congestion
+	// Doubts counts the messages that have failed for being Rejected since the peer last acknowledged one.
+	Doubts int
 }
 
 // An OutGroup is a group that we send.
@@ -52,9 +55,17 @@ type OutGroup struct {
 	OutSequence // zero unless the group is one
 }
 
-// A Flight is a message that has its number, and has been reported neither as acknowledged nor as failed.
+// A Parcel is what a Sender needs to know of a message.
+type Parcel struct {
+	Ref  uint64 // the caller's name for the message
+	Size int
+	// Deadline is when the message is no longer worth sending: zero for never. The peer is not told of it.
+	Deadline time.Time
+}
+
+// A Flight is a message that has its number, and whose fate is not yet settled.
 type Flight struct {
-	Ref    uint64 // the caller's name for the message
+	Parcel
 	Number uint64
 	Expiry time.Time
 
@@ -63,9 +74,21 @@ type Flight struct {
 	Sending  bool      // an exchange is under way
 	Unknown  int       // sends that the peer may have taken
 
+	// Sent is when it was last sent. Carried is the Congestion's count at that time, and Ahead
+	// how many earlier messages of its ordered group or its sequence were unacknowledged.
+	Sent           time.Time
+	Carried, Ahead int
+	// Early is the Ahead of a send that the peer answered and did not acknowledge, until it has been sent in its turn.
+	Early int
+
 	Acked bool
 	Fault FaultCode // the final fault that it drew
 	Error string    // how its last exchange went wrong
+
+	Rejections int
+	Refused    bool // for good, though with no RM fault
+	// Withdrawn means that the caller no longer has the message. It is never sent again, and nothing more is reported of it.
+	Withdrawn bool
 }
 
 // Room returns how many more messages Admit may be given now.
@@ -87,7 +110,7 @@ func (s *Sender) Room(p *Policy, now time.Time) int {
 }
 
 // Admit gives a message its group and number. It is first sent at the next Step.
-func (s *Sender) Admit(p *Policy, ref uint64, now time.Time) {
+func (s *Sender) Admit(p *Policy, m Parcel, now time.Time) {
 	// Times go on the wire in milliseconds, and both sides must mean the same instant.
 	now = now.UTC().Truncate(time.Millisecond)
 	if n := len(s.Groups); n == 0 || s.Groups[n-1].Closed {
@@ -99,7 +122,7 @@ func (s *Sender) Admit(p *Policy, ref uint64, now time.Time) {
 		s.Groups = append(s.Groups, g)
 	}
 	g := &s.Groups[len(s.Groups)-1]
-	g.Flights = append(g.Flights, Flight{Ref: ref, Number: g.Next, Expiry: earlier(now.Add(p.Expiry), g.Expiry)})
+	g.Flights = append(g.Flights, Flight{Parcel: m, Number: g.Next, Expiry: earlier(now.Add(p.Expiry), g.Expiry)})
 	g.Closed = g.Next == math.MaxUint64
 	if !g.Closed { // T4
 		g.Next++
@@ -134,11 +157,13 @@ func (s *Sender) Apply(replies []Reply) {
 			switch f := &g.Flights[i]; {
 			case !r.Contains(f.Number) || f.Attempts == 0:
 			case r.Fault == "":
-				f.Acked = true
+				f.Acked, s.Doubts = true, 0
 			case r.Fault.IsFinal() && f.Fault == "":
 				// A receiver may have delivered, and forgotten, a message that it calls expired.
 				f.Fault = r.Fault
-				if r.Fault != InvalidExpiryTime {
+				if f.Withdrawn && r.Fault == InvalidExpiryTime {
+					f.Unknown = 0 // only the empty copy had expired
+				} else if r.Fault != InvalidExpiryTime {
 					f.Unknown = max(f.Unknown-1, 0)
 				}
 			}
@@ -151,7 +176,10 @@ type Exchange struct {
 	MessageID
 	// Refused means that the peer certainly did not take this copy, and gave no final fault.
 	Refused bool
-	Error   string
+	// Cut means that no answer came, and TimedOut that we stopped waiting for one.
+	Cut, TimedOut bool
+	Blame         Blame
+	Error         string
 	ControlResult
 }
 
@@ -172,11 +200,36 @@ func (s *Sender) Finish(p *Policy, e Exchange, now time.Time) {
 	if e.Refused {
 		f.Unknown = max(f.Unknown-1, 0)
 	}
+	if f.Sending {
+		s.measure(p, f, !e.Cut, now)
+	}
+	if e.TimedOut {
+		s.timedOut(f, now)
+	}
+	s.blame(f, e.Blame)
+	s.noteEarly(g, f, &e)
 	f.Sending, f.Error, f.Due = false, e.Error, now.Add(p.Backoff(f.Attempts))
+}
+
+// noteEarly finds out a peer that copes badly with messages out of order.
+func (s *Sender) noteEarly(g *OutGroup, f *Flight, e *Exchange) {
+	// With some peers and patterns, the Ack never comes in the exchange.
+	ackWasDue := e.Error != "" || e.Acknowledgement || !g.Protocol.IsRM() && g.Pattern == Response
+	switch {
+	case f.Ahead == 0 && f.Acked && f.Early > 0:
+		s.narrow(f.Early)
+	case f.Ahead == 0 && !e.Cut && !f.Acked:
+		for i := range g.Flights { // it takes none just now, in whatever order
+			g.Flights[i].Early = 0
+		}
+	case f.Ahead > 0 && !f.Acked && ackWasDue && (!e.Cut || e.TimedOut):
+		f.Early = f.Ahead
+	}
 }
 
 // Resume makes every flight due, after a restart has ended their exchanges.
 func (s *Sender) Resume() {
+	s.Window = 0 // the link may have changed meanwhile
 	for k := range s.Groups {
 		g := &s.Groups[k]
 		g.Due = time.Time{}

@@ -74,7 +74,7 @@ func (w *world) stepSender() {
 	w.sender.Settle(&w.policy, w.now, &e)
 	w.settle(e)
 	for len(w.waiting) > 0 && w.sender.Room(&w.policy, w.now) > 0 {
-		w.sender.Admit(&w.policy, w.waiting[0], w.now)
+		w.sender.Admit(&w.policy, Parcel{Ref: w.waiting[0]}, w.now)
 		w.waiting = w.waiting[1:]
 	}
 	e = w.sender.Step(&w.policy, w.now)

@@ -122,7 +122,7 @@ func (g *OutGroup) moveOn() {
 
 // settleSequence cannot reason as settleOrdered does: a peer may have any message, whatever it lacks.
 func (g *OutGroup) settleSequence(p *Policy, now time.Time, e *Effects) {
-	failures := len(e.Failed)
+	flights := len(g.Flights)
 	g.dropFailed(now, e)
 	// CXF answers for a sequence that it has forgotten as if all were well. Only a CloseSequence tells, and the older version has none.
 	switch {
@@ -133,14 +133,14 @@ func (g *OutGroup) settleSequence(p *Policy, now time.Time, e *Effects) {
 	case g.Protocol == RM10 && g.Silences >= silencesToGiveUp && g.Heard:
 		g.Lost = cmp.Or(g.Lost, "the peer has stopped acknowledging")
 	}
-	g.Gap = g.Gap || len(e.Failed) > failures
+	g.Gap = g.Gap || len(g.Flights) < flights
 	g.Closed = g.Closed || g.Gap || g.Lost != "" || g.Terms != p.Terms
 	unsent := !slices.ContainsFunc(g.Flights, Flight.mayBeTaken)
 	// Waiting for each flight's next turn lets its answer come, and paces a peer that forgets every time.
 	waiting := slices.ContainsFunc(g.Flights, func(f Flight) bool { return !f.Acked && now.Before(f.Due) })
 	if g.Lost != "" && !waiting || unsent && (g.Gap || g.Terms != p.Terms) {
 		for _, f := range g.Flights {
-			if f.mayBeTaken() {
+			if f.mayBeTaken() && !f.Withdrawn {
 				e.Repeats = append(e.Repeats, Repeat{f.Ref, g.name(f.Number), g.Lost})
 			}
 		}
@@ -167,6 +167,9 @@ func (g *OutGroup) control(p *Policy, now time.Time, e *Effects) bool {
 		g.moveOn()
 	}
 	if g.Verb != 0 {
+		if g.Due.After(now.Add(max(p.Timeout, p.Backoff(g.Attempts)))) { // the clock has been set back
+			g.Due = now
+		}
 		if !now.Before(g.Due) {
 			g.Attempts, g.Due = g.Attempts+1, now.Add(p.Timeout)
 			e.Controls = append(e.Controls, g.controlOf(g.Verb))

@@ -30,23 +30,30 @@ type Send struct {
 	Terms
 	Request  Request
 	Sequence string
+	// BodyTime is how long the exchange may take on top of the policy's Timeout.
+	BodyTime time.Duration
+	// Empty is set for the copy that stands in for a withdrawn message. It has no content, and is the one Send that differs.
+	Empty bool
 }
 
 // A Failure is a message that we have given up on.
 type Failure struct {
 	Ref uint64
 	MessageID
-	Fault       FaultCode // empty if it expired
+	Fault       FaultCode // empty if it drew none
 	Error       string
 	PeerMayHave bool
+	// Refused is as in a Flight, and Overdue means that it passed its Deadline. With neither and no Fault, no Ack came by its Expiry.
+	Refused, Overdue bool
 }
 
 // Step settles the messages whose fate is known, and starts the sends that are due.
 func (s *Sender) Step(p *Policy, now time.Time) Effects {
 	var e Effects
 	s.Settle(p, now, &e)
+	gate := s.newGate(now)
 	for i := range s.Groups {
-		s.Groups[i].send(p, now, &e)
+		s.Groups[i].send(p, &s.Congestion, gate, now, &e)
 	}
 	return e
 }
@@ -54,7 +61,7 @@ func (s *Sender) Step(p *Policy, now time.Time) Effects {
 // Settle is the first half of Step. It makes Room before more is admitted.
 func (s *Sender) Settle(p *Policy, now time.Time, e *Effects) {
 	for i := range s.Groups {
-		s.Groups[i].settle(p, now, e)
+		s.Groups[i].settle(p, &s.Congestion, now, e)
 	}
 	s.Groups = slices.DeleteFunc(s.Groups, func(g OutGroup) bool { return g.Closed && len(g.Flights) == 0 && g.Sequence == "" })
 }
@@ -69,21 +76,36 @@ func (f *Flight) peerMayHave() bool {
 	return f.Unknown > 0 && (f.Fault == "" || f.Fault == InvalidExpiryTime || f.Fault == GroupAborted)
 }
 
-func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
-	acked := len(e.Acked)
+func (g *OutGroup) settle(p *Policy, c *Congestion, now time.Time, e *Effects) {
+	flights := len(g.Flights)
 	// Behind a gap, a WS-RM peer may only be holding a message, in memory. We keep it too, until that ends.
 	gap := g.Gap && !g.Final
 	g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
 		gap = gap || !f.Acked && g.Protocol.IsRM() && !g.Final
-		if f.Acked && !gap {
+		if !f.Acked || gap {
+			return false
+		}
+		if f.Sending { // its Ack came in another's answer
+			c.measure(p, &f, true, now)
+		}
+		c.widen(p)
+		if !f.Withdrawn {
 			e.Acked = append(e.Acked, f.Ref)
 		}
-		return f.Acked && !gap
+		return true
 	})
+	progress := len(g.Flights) < flights
+	g.withdrawHopeless(now, e)
 	for i := range g.Flights {
 		f := &g.Flights[i]
-		g.Closed = g.Closed || f.Fault == GroupAborted || g.Ordered && f.failed(now) // T5
-		if g.Ordered && len(e.Acked) > acked && f.Attempts > 1 {
+		g.Closed = g.Closed || f.Fault == GroupAborted || g.Ordered && (f.failed(now) || f.Withdrawn) // T5
+		if i == 0 && progress && f.Early > 0 && !f.Sending {
+			f.Due = earlier(f.Due, now) // its turn has come
+		}
+		if f.Sent.After(now) { // the clock has been set back
+			f.Sent, f.Due = now, earlier(f.Due, now.Add(p.Timeout))
+		}
+		if g.Ordered && progress && f.Attempts > 1 {
 			// The peer works, and all behind this message wait for it.
 			f.Attempts = 1
 			if !f.Sending {
@@ -106,10 +128,11 @@ func (g *OutGroup) settle(p *Policy, now time.Time, e *Effects) {
 
 func (g *OutGroup) dropFailed(now time.Time, e *Effects) {
 	g.Flights = slices.DeleteFunc(g.Flights, func(f Flight) bool {
-		if f.failed(now) {
+		dropped := f.failed(now) || f.Withdrawn && !f.Acked
+		if dropped {
 			g.fail(&f, e)
 		}
-		return f.failed(now)
+		return dropped
 	})
 }
 
@@ -118,9 +141,13 @@ func (g *OutGroup) dropFailed(now time.Time, e *Effects) {
 // message does not take the window with it.
 func (g *OutGroup) settleOrdered(now time.Time, e *Effects) {
 	ownFault := func(f Flight) bool { return f.Fault != "" && f.Fault != GroupAborted }
-	for len(g.Flights) > 0 && g.Flights[0].failed(now) {
+	for len(g.Flights) > 0 && (g.Flights[0].failed(now) || g.Flights[0].Withdrawn) {
 		front := &g.Flights[0]
 		switch {
+		case front.Withdrawn && !g.isSentOn():
+			g.giveUp(e, func(f *Flight) bool { return ownFault(*f) })
+		case !front.failed(now) && front.Unknown > 0:
+			return // the answer to its empty copy will decide
 		case front.Fault == GroupAborted && slices.ContainsFunc(g.Flights, func(f Flight) bool { return ownFault(f) && !f.peerMayHave() }):
 			// A later message overtook this one and closed the group.
 			g.giveUp(e, func(f *Flight) bool { return ownFault(*f) })
@@ -139,7 +166,7 @@ func (g *OutGroup) giveUp(e *Effects, guilty func(*Flight) bool) {
 	for i := range g.Flights {
 		if f := &g.Flights[i]; guilty(f) {
 			g.fail(f, e)
-		} else {
+		} else if !f.Withdrawn {
 			e.Returned = append(e.Returned, f.Ref)
 		}
 	}
@@ -147,18 +174,24 @@ func (g *OutGroup) giveUp(e *Effects, guilty func(*Flight) bool) {
 }
 
 func (g *OutGroup) fail(f *Flight, e *Effects) {
-	e.Failed = append(e.Failed, Failure{
-		Ref: f.Ref, MessageID: g.name(f.Number), Fault: f.Fault, Error: cmp.Or(f.Error, g.Error), PeerMayHave: f.peerMayHave(),
-	})
+	if !f.Withdrawn {
+		e.Failed = append(e.Failed, g.failure(f))
+	}
 }
 
-func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
+func (g *OutGroup) failure(f *Flight) Failure {
+	return Failure{Ref: f.Ref, MessageID: g.name(f.Number), Fault: f.Fault, Error: cmp.Or(f.Error, g.Error), PeerMayHave: f.peerMayHave()}
+}
+
+func (g *OutGroup) send(p *Policy, c *Congestion, gate *gate, now time.Time, e *Effects) {
 	var unanswered Ranges
+	ahead, awaitsAnswer := 0, false
 	// Blocked by a sequence that is not open, or by an earlier message: one that has failed in an ordered group, or any if the peer Discards.
 	blocked := g.Protocol.IsRM() && !g.control(p, now, e)
 	for i := range g.Flights {
 		f := &g.Flights[i]
-		blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0
+		blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0 || c.Reach > 0 && ahead >= c.Reach ||
+			i > 0 && g.Ordered && (f.Withdrawn || g.Flights[0].Withdrawn)
 		if blocked {
 			if (f.Sending || g.Lost != "") && now.Before(f.Due) {
 				e.Wake = earlier(e.Wake, f.Due)
@@ -171,12 +204,22 @@ func (g *OutGroup) send(p *Policy, now time.Time, e *Effects) {
 		if g.Pattern == Poll {
 			unanswered.Add(Range{f.Number, f.Number})
 		}
-		if !now.Before(f.Due) {
+		// The peer probably holds an early message, and the answer to an earlier one will cover it.
+		held := awaitsAnswer && f.Early > 0 && f.Error == ""
+		if !now.Before(f.Due) && !held && gate.admits(f) {
+			send := Send{Ref: f.Ref, Terms: g.Terms, Request: g.request(f), Sequence: g.Sequence, BodyTime: c.bodyTime(f.Size), Empty: f.Withdrawn}
 			// Counted before it leaves: after a crash, nobody knows whether it did.
-			f.Attempts, f.Unknown, f.Sending, f.Due = f.Attempts+1, f.Unknown+1, true, now.Add(p.Timeout)
-			e.Sends = append(e.Sends, Send{Ref: f.Ref, Terms: g.Terms, Request: g.request(f), Sequence: g.Sequence})
+			f.Attempts, f.Unknown, f.Sending, f.Due = f.Attempts+1, f.Unknown+1, true, now.Add(p.Timeout+send.BodyTime)
+			f.Sent, f.Carried, f.Ahead = now, c.Carried, ahead
+			e.Sends = append(e.Sends, send)
 		}
-		e.Wake = earlier(e.Wake, earlier(f.Due, f.Expiry.Add(time.Millisecond)))
+		if now.Before(f.Due) { // any other waits for an exchange to end
+			e.Wake = earlier(e.Wake, f.Due)
+		}
+		e.Wake = earlier(e.Wake, f.Expiry.Add(time.Millisecond))
+		if g.Ordered || g.Protocol.IsRM() {
+			ahead, awaitsAnswer = ahead+1, awaitsAnswer || f.isUnderWay(now)
+		}
 	}
 	if len(unanswered) > 0 {
 		e.Poll.Refs = append(e.Poll.Refs, Ref{Group: g.ID, Ranges: unanswered})
@@ -190,6 +233,9 @@ func (g *OutGroup) request(f *Flight) Request {
 	}
 	if g.Ordered {
 		r.Flags |= MessageOrder
+	}
+	if f.Withdrawn {
+		r.Expiry = longPast
 	}
 	if g.Pattern == Callback {
 		r.ReplyTo = g.Acks + g.Secret

@@ -20,8 +20,8 @@ func (s *Sender) Hear(p *Policy, events PeerEvents, now time.Time) {
 type Outbox interface {
 	// Settle carries out the Acked, Failed, Returned and Repeats of some effects.
 	Settle(*Effects)
-	// Next returns up to n messages that are to be given a number, in order.
-	Next(n int) []uint64
+	// Next returns up to n messages that are to be given a number, in order. It stops once their sizes come to so many bytes.
+	Next(n, bytes int) []Parcel
 }
 
 // Turn is one round of the sender's loop. It settles the messages whose fate is known, numbers new ones as far as
@@ -34,13 +34,15 @@ func (s *Sender) Turn(p *Policy, outbox Outbox, paused bool, now time.Time) (due
 	if paused {
 		return Effects{}, room == 0
 	}
-	for _, ref := range outbox.Next(room) {
-		s.Admit(p, ref, now)
-		room--
+	if bytes := s.roomInBytes(now); bytes > 0 {
+		for _, m := range outbox.Next(room, bytes) {
+			s.Admit(p, m, now)
+			room--
+		}
 	}
 	due = s.Step(p, now)
 	outbox.Settle(&due)
-	return due, room == 0
+	return due, room == 0 || s.roomInBytes(now) <= 0
 }
 
 // ResumeFromBackup prepares a Sender whose state is older than what the peer may have seen.

@@ -17,6 +17,8 @@ const (
 	MaxEntries     = 100_000 // of a map or stream body
 	// MaxHops ends a loop of replies, forwards and transfers.
 	MaxHops = 32
+	// idAllowance is not counted in MaxHeaderSize. It has room for the id and the order key that a message gains on its way to a peer.
+	idAllowance = 256
 )
 
 // Check refuses a message that could not leave by every way out unchanged.
@@ -30,7 +32,7 @@ func (m *Message) Check() error {
 		return fmt.Errorf("%d attachments are over the limit of %d", len(m.Attachments), MaxAttachments)
 	case len(m.Entries) > MaxEntries:
 		return fmt.Errorf("%d body entries are over the limit of %d", len(m.Entries), MaxEntries)
-	case m.Header.Size() > MaxHeaderSize:
+	case m.Header.Size()-min(len(m.ID)+len(m.OrderKey), idAllowance) > MaxHeaderSize:
 		return fmt.Errorf("headers and properties are over the limit of %d MiB", MaxHeaderSize>>20)
 	case m.Body.Size() > MaxSize:
 		return fmt.Errorf("the message is over the limit of %d MiB", MaxSize>>20)

@@ -21,7 +21,30 @@ type Incoming struct {
 	Invalid *wsr.Fault
 	// Unfit sends the Draft of a sequence's message to the dead queue, for this reason.
 	Unfit error
+	// Stream, Batch and Index are set if the sender is a wsrgate. Stream names the messages whose order this one keeps,
+	// in whatever group each comes. The other two are its store.Stamp.
+	Stream, Batch string
+	Index         int
 }
+
+// stamp returns what the message is remembered by, apart from its group and number.
+func (in *Incoming) stamp() stamp {
+	if in.Batch == "" {
+		return stamp{}
+	}
+	return stamp{in.User + "\x00" + in.String() + "\x00" + in.Batch, in.Index}
+}
+
+// A stamp is a store.Stamp as its receiver knows it. The zero stamp is none.
+type stamp struct {
+	batch string
+	index int
+}
+
+// deliverOnce reports whether the message is to be delivered, and remembers that it was.
+func (s stamp) deliverOnce(tx *store.Tx) bool { return s.batch == "" || tx.AddStamp(s.batch, s.index) }
+
+func (s stamp) isDelivered(tx *store.Tx) bool { return s.batch != "" && tx.HasStamp(s.batch, s.index) }
 
 // A Result is what came of an incoming message.
 type Result struct {
@@ -38,7 +61,9 @@ func (s *Store) Arrive(in Incoming) (r Result, err error) {
 	k, address := groupKey(in.User, in.Request.Group), in.Address.String()
 	if in.Draft != nil {
 		s.Queues.MatchSubscriptions(in.Draft, in.Destination)
-		if in.Request.Flags.Has(wsr.MessageOrder) {
+		if in.Stream != "" {
+			in.Draft.Origin.Group = xxhash.Sum64String(in.User+"\x00\x00"+in.Stream) | 3
+		} else if in.Request.Flags.Has(wsr.MessageOrder) {
 			in.Draft.Origin.Group = xxhash.Sum64String(k) | 3
 		}
 	}
@@ -83,9 +108,12 @@ func (in *Incoming) store(tx *store.Tx, group string, g *storedGroup, r *Result)
 		detail := fmt.Sprintf("%s was acknowledged, and gave up its place in the order: %v", in.Draft.Via, in.Unfit)
 		tx.DeadLetter(tx.Keep(in.Draft), in.Destination, store.Death{Reason: store.Unreadable, Detail: detail})
 	case r.Action == wsr.Deliver:
-		r.Placed, err = tx.PutAdmitted(in.Destination, in.Draft)
+		if in.stamp().deliverOnce(tx) {
+			r.Placed, err = tx.PutAdmitted(in.Destination, in.Draft)
+		}
+	case in.stamp().isDelivered(tx):
 	default:
-		h = heldMessage{destination: in.Destination, callback: in.Request.ReplyTo, via: in.Draft.Via, Record: *tx.Keep(in.Draft)}
+		h = heldMessage{destination: in.Destination, callback: in.Request.ReplyTo, via: in.Draft.Via, stamp: in.stamp(), Record: *tx.Keep(in.Draft)}
 		tx.AddEvent(&h.Record, store.Event{Kind: store.Held, Queue: in.Destination, Detail: fmt.Sprintf("%s waits for number %d", h.via, g.Next())})
 		r.Placed.ID = h.ID
 	}

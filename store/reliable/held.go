@@ -14,6 +14,7 @@ import (
 // A heldMessage came early in an ordered group, and waits for its turn. With no destination it only keeps a number's place.
 type heldMessage struct {
 	destination, callback, via string
+	stamp                      stamp
 	store.Record
 }
 
@@ -22,6 +23,15 @@ func (h *heldMessage) Code(c *codec.Coder) {
 	codec.String(c, 2, &h.callback)
 	codec.String(c, 3, &h.via)
 	codec.Nested(c, 4, &h.Record, (*store.Record).Code)
+	codec.String(c, 5, &h.stamp.batch)
+	codec.Int(c, 6, &h.stamp.index)
+}
+
+// deliver puts the message in its destination.
+func (h *heldMessage) deliver(tx *store.Tx) error {
+	h.stamp.deliverOnce(tx)
+	_, err := tx.Enqueue(h.destination, &h.Record, h.via)
+	return err
 }
 
 func heldKey(group string, number uint64) string {
@@ -47,6 +57,10 @@ func takeHeld(tx *store.Tx, group string, numbers wsr.Ranges, take func(*heldMes
 			if h.destination == "" {
 				continue
 			}
+			if h.stamp.isDelivered(tx) {
+				tx.Discard(&h.Record, store.Event{Kind: store.Dropped, Queue: h.destination, Detail: "another copy was delivered while this one was held"})
+				continue
+			}
 			if err := take(h); err != nil {
 				return err
 			}
@@ -66,8 +80,7 @@ func releaseHeld(tx *store.Tx, group string, numbers wsr.Ranges) (callbacks []st
 		if n := len(callbacks); h.callback != "" && (n == 0 || callbacks[n-1] != h.callback) {
 			callbacks = append(callbacks, h.callback)
 		}
-		_, err := tx.Enqueue(h.destination, &h.Record, h.via)
-		return err
+		return h.deliver(tx)
 	})
 	return callbacks, err
 }
@@ -99,7 +112,6 @@ func deliverPastGaps(tx *store.Tx, group string, g *storedGroup, numbers wsr.Ran
 			tx.DeadLetter(&h.Record, h.destination, store.Death{Reason: store.GroupClosed, Detail: "its queue is no longer configured, and " + detail})
 			return nil
 		}
-		_, err := tx.Enqueue(h.destination, &h.Record, h.via)
-		return err
+		return h.deliver(tx)
 	})
 }

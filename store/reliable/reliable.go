@@ -32,7 +32,7 @@ type Store struct {
 
 // Open is store.Open for a store that also has groups and sequences.
 func Open(backend engine.Backend, o store.Options) (*Store, error) {
-	o.OnTimer = reviewGroup
+	o.OnTimer, o.OnPurge = reviewGroup, withdrawFlight
 	queues, err := store.Open(backend, o)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,14 @@ func (s *storedSender) Code(c *codec.Coder) {
 		codec.Time(c, 26, &g.Idle)
 	})
 	codec.Uint(c, 4, &s.restores)
+	codec.Int(c, 5, &s.Window)
+	codec.Int(c, 6, &s.Carried)
+	codec.Int(c, 7, &s.Rate)
+	codec.Time(c, 8, &s.Slowed)
+	codec.Int(c, 9, &s.Reach)
+	codec.Int(c, 10, &s.Acks)
+	codec.Int(c, 11, &s.Caution)
+	codec.Int(c, 12, &s.Doubts)
 }
 
 func codeFlight(f *wsr.Flight, c *codec.Coder) {
@@ -66,6 +74,15 @@ func codeFlight(f *wsr.Flight, c *codec.Coder) {
 	codec.Bool(c, 8, &f.Acked)
 	codec.String(c, 9, &f.Fault)
 	codec.String(c, 10, &f.Error)
+	codec.Int(c, 11, &f.Size)
+	codec.Time(c, 12, &f.Deadline)
+	codec.Time(c, 13, &f.Sent)
+	codec.Int(c, 14, &f.Carried)
+	codec.Int(c, 15, &f.Ahead)
+	codec.Int(c, 16, &f.Early)
+	codec.Int(c, 17, &f.Rejections)
+	codec.Bool(c, 18, &f.Refused)
+	codec.Bool(c, 19, &f.Withdrawn)
 }
 
 func senderKey(queue string) string { return keys.Sender + queue }
@@ -128,6 +145,15 @@ func (s *Store) changeSender(queue string, f func(*wsr.Sender)) error {
 		tx.Signal(senderKey(queue))
 		return tx.WakeQueue(queue)
 	})
+}
+
+// withdrawFlight tells a queue's sender that a message is gone, and has a turn follow.
+func withdrawFlight(tx *store.Tx, queue string, at store.Position) {
+	var sender storedSender
+	if tx.Load(senderKey(queue), &sender) && sender.Withdraw(uint64(at)) {
+		tx.Save(senderKey(queue), &sender)
+		tx.Signal(senderKey(queue))
+	}
 }
 
 // endTransfers settles the flights of the queues that have stopped being transfer queues.

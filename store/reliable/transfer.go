@@ -47,10 +47,12 @@ func (s *Store) Transfer(queue string, policy wsr.Policy) (*Transfer, error) {
 // Due is what a turn leaves its caller to do. The group and the number of each send are durable.
 type Due struct {
 	wsr.Effects
-	// Messages has the message of each of Sends.
+	// Messages has the message of each of Sends, or nil for one that is Empty.
 	Messages []*store.Delivery
 	// Full means that a new message alone is no reason for another turn.
 	Full bool
+	// InFlight is set while any message has a number and is not settled.
+	InFlight bool
 }
 
 // Changed returns a channel that is closed when the queue next changes.
@@ -70,12 +72,17 @@ func (t *Transfer) Turn(ctx context.Context, events wsr.PeerEvents) (due Due, er
 		due = Due{}
 		due.Effects, due.Full = sender.Turn(&t.policy, queueOutbox{tx, t.queue, &sender}, tx.Paused(), tx.Now())
 		due.Sends = slices.DeleteFunc(due.Sends, func(send wsr.Send) bool {
+			if send.Empty {
+				due.Messages = append(due.Messages, nil)
+				return false
+			}
 			lease := tx.PeerLease(t.queue, store.Position(send.Ref))
 			if lease != nil {
 				due.Messages = append(due.Messages, lease.Delivery())
 			}
 			return lease == nil
 		})
+		due.InFlight = slices.ContainsFunc(sender.Groups, func(g wsr.OutGroup) bool { return len(g.Flights) > 0 })
 		if wake := tx.Wake(); due.Wake.IsZero() || !wake.IsZero() && wake.Before(due.Wake) {
 			due.Wake = wake
 		}
@@ -108,11 +115,11 @@ type queueOutbox struct {
 	sender *storedSender
 }
 
-func (o queueOutbox) Next(n int) (refs []uint64) {
-	for _, d := range o.tx.Claim(n, o.sender.returned) {
-		refs = append(refs, uint64(d.Receipt.Position))
+func (o queueOutbox) Next(n, bytes int) (next []wsr.Parcel) {
+	for _, d := range o.tx.Claim(n, bytes, o.sender.returned) {
+		next = append(next, wsr.Parcel{Ref: uint64(d.Receipt.Position), Size: d.Size + d.Header.Size(), Deadline: d.Deadline()})
 	}
-	return refs
+	return next
 }
 
 func (o queueOutbox) Settle(e *wsr.Effects) {
@@ -134,7 +141,11 @@ func settle(tx *store.Tx, queue string, e *wsr.Effects) {
 	}
 	for _, f := range e.Failed {
 		with(f.Ref, func(l *store.Lease) {
-			l.Kill(store.Death{Reason: store.TransferFailed, Detail: describeFailure(f), PeerMayHave: f.PeerMayHave})
+			death := store.Death{Reason: store.TransferFailed, Detail: describeFailure(f), PeerMayHave: f.PeerMayHave}
+			if f.Overdue {
+				death.Reason = store.Expired
+			}
+			l.Kill(death)
 		})
 	}
 	repeats := map[uint64]wsr.Repeat{}
@@ -153,8 +164,15 @@ func settle(tx *store.Tx, queue string, e *wsr.Effects) {
 }
 
 func describeFailure(f wsr.Failure) string {
-	detail := fmt.Sprintf("%s drew the fault %s", f.MessageID, f.Fault)
-	if f.Fault == "" {
+	var detail string
+	switch {
+	case f.Overdue:
+		detail = fmt.Sprintf("it expired before the peer had acknowledged it as %s", f.MessageID)
+	case f.Refused:
+		detail = fmt.Sprintf("the peer refused %s, and blamed the message", f.MessageID)
+	case f.Fault != "":
+		detail = fmt.Sprintf("%s drew the fault %s", f.MessageID, f.Fault)
+	default:
 		detail = fmt.Sprintf("%s expired with no Ack", f.MessageID)
 	}
 	if f.Error != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/store"
 	"wsrgate/store/message"
 )
@@ -30,6 +31,9 @@ type Outgoing struct {
 func (b *Broker) Prepare(c Client, o Outgoing) (*store.Draft, error) {
 	if err := checkSendRights(c, &o); err != nil {
 		return nil, err
+	}
+	if err := soapmap.CheckWireSize(o.Message); err != nil {
+		return nil, invalid(err)
 	}
 	origin := store.Origin{User: c.User.Name, Trace: c.Trace, Service: o.Service, Caller: o.Caller, IsReply: o.IsReply}
 	draft, err := store.NewDraft(o.Message, origin, o.Via)

@@ -137,13 +137,23 @@ func (in *intake) outgoing(c *httpserver.Call, request *wsr.Request) (broker.Out
 	return o, nil
 }
 
-// draft prepares a reliable message for its arrival.
-func (r *Receiver) draft(c *httpserver.Call, in intake, request *wsr.Request) (*store.Draft, error) {
-	outgoing, err := in.outgoing(c, request)
+// prepare gives a reliable message that has arrived its Draft, and what its sender says of its transfer.
+func (r *Receiver) prepare(c *httpserver.Call, in intake, arrival *reliable.Incoming) error {
+	outgoing, err := in.outgoing(c, arrival.Request)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return r.broker.Prepare(c.Client(), outgoing)
+	env, _ := c.Envelope() // it has been read
+	transfer, err := soapmap.ReadTransfer(env)
+	if err != nil {
+		return httpserver.BadRequest(err)
+	}
+	arrival.Stream = transfer.Stream
+	if in.isOneWay() { // a copy that is dropped has no response to wait for
+		arrival.Batch, arrival.Index = transfer.Batch, transfer.Index
+	}
+	arrival.Draft, err = r.broker.Prepare(c.Client(), outgoing)
+	return err
 }
 
 // applyPiggybacked gives replies that ride on a message to the transfer queues whose peer this user is.

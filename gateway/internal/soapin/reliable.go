@@ -35,8 +35,7 @@ func (r *Receiver) takeReliable(c *httpserver.Call, block *soap.Element, in inta
 	arrival := reliable.Incoming{Address: in.address(c), Request: &request, Invalid: invalid}
 	var blame *soap.Fault
 	if invalid == nil {
-		var err error
-		arrival.Draft, err = r.draft(c, in, &request)
+		err := r.prepare(c, in, &arrival)
 		if errors.Is(err, auth.ErrForbidden) {
 			return err // no RM fault: the sender keeps the message until it has the right
 		} else if err != nil {

@@ -133,7 +133,7 @@ func (v *rmExchange) arrive() error {
 		if err := v.checkReplyTo(v.call, &v.in); err != nil {
 			return err
 		}
-		arrival.Draft, arrival.Unfit = v.draft(v.call, v.in, v.Request)
+		arrival.Unfit = v.prepare(v.call, v.in, &arrival)
 		if errors.Is(arrival.Unfit, auth.ErrForbidden) {
 			return arrival.Unfit // the source keeps the message until it has the right
 		} else if arrival.Unfit != nil {

@@ -88,7 +88,7 @@ func readBinary(e *soap.Element, parts []soap.Attachment) ([]byte, error) {
 // AppendInline appends what ReadInline reads, from the attributes of an open
 // start tag to just before its end tag. The prefix m must be bound to Namespace.
 func AppendInline(b []byte, m *message.Message) []byte {
-	b = appendHeader(b, m)
+	b = appendHeader(b, m, false)
 	switch text := string(m.Data); {
 	case m.BodyType == message.None:
 	case m.BodyType == message.Map || m.BodyType == message.Stream:

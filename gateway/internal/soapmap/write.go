@@ -17,20 +17,26 @@ import (
 // Write returns the envelope that carries a whole message to a queue. The body
 // goes in the SOAP Body if that can carry it unchanged and attach is false, and otherwise as the first attachment.
 func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
+	return Transfer{}.Write(m, v, attach)
+}
+
+// Write is the function Write for a message of a transfer queue.
+func (t Transfer) Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
+	compact := needsCompactForm(m)
 	out := envelopeFor(&m.Body, v)
 	header := append(out.Header, `<m:Message xmlns:m="`+Namespace+`" verbatim="true"`...)
-	out.Header = append(appendHeader(header, m), "</m:Message>"...)
+	out.Header = append(appendHeader(t.appendAttributes(header), m, compact), "</m:Message>"...)
 
 	data, contentType := m.Data, m.ContentType
 	switch m.BodyType {
 	case message.None:
 		return out
 	case message.Map, message.Stream:
-		data, contentType = AppendEntries(nil, &m.Body), ""
+		data, contentType = appendEntries(nil, &m.Body, compact), ""
 		fallthrough
 	case message.Text:
 		xml, err := soap.ParseFragment(data)
-		if err == nil && !attach && !isReserved(xml.Root.Space) && len(xml.Content) == len(data) && soap.CheckReferences(xml.References, out.Attachments) == nil {
+		if err == nil && !attach && fitsInBody(xml) && len(xml.Content) == len(data) && soap.CheckReferences(xml.References, out.Attachments) == nil {
 			out.Body, out.XOP = data, len(xml.References) > 0
 			return out
 		}
@@ -42,6 +48,12 @@ func Write(m *message.Message, v soap.Version, attach bool) *soap.Message {
 	}
 	out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: contentType, Data: data}}, out.Attachments...)
 	return out
+}
+
+// fitsInBody reports whether a receiver would store this content of a Body. It gives each element at the top its own copy of the envelope's namespace declaration.
+func fitsInBody(xml soap.Fragment) bool {
+	const declaration = 64
+	return !isReserved(xml.Root.Space) && len(xml.Content)+xml.Elements*declaration <= soap.MaxWireSize
 }
 
 // isReserved reports whether a receiver would act on a Body in this namespace, and not store it.
@@ -97,7 +109,7 @@ func AsXML(b *message.Body) (xml soap.Fragment, err error) {
 
 // appendHeader appends the attributes of a Message block, ends its start tag,
 // and appends its properties. The prefix m must be bound to Namespace.
-func appendHeader(b []byte, h *message.Message) []byte {
+func appendHeader(b []byte, h *message.Message, compact bool) []byte {
 	for _, attr := range [...][2]string{
 		{"bodyType", h.BodyType.String()}, {"contentType", h.ContentType},
 		{"id", h.ID}, {"correlationId", h.CorrelationID}, {"replyTo", h.ReplyTo}, {"type", h.Type},
@@ -109,7 +121,7 @@ func appendHeader(b []byte, h *message.Message) []byte {
 	if h.Hops > 0 {
 		b = soap.AppendAttr(b, "hops", strconv.Itoa(h.Hops))
 	}
-	return appendFields(append(b, '>'), "m:Property", h.Properties)
+	return appendFields(append(b, '>'), "m:Property", h.Properties, compact)
 }
 
 func formatTime(t time.Time) string {
@@ -127,18 +139,21 @@ func listName(t message.BodyType) string {
 }
 
 // AppendEntries appends a map or stream body as an element that stands alone.
-func AppendEntries(b []byte, body *message.Body) []byte {
+func AppendEntries(b []byte, body *message.Body) []byte { return appendEntries(b, body, false) }
+
+func appendEntries(b []byte, body *message.Body, compact bool) []byte {
 	b = fmt.Appendf(b, `<m:%s xmlns:m="%s">`, listName(body.BodyType), Namespace)
-	return fmt.Appendf(appendFields(b, "m:Entry", body.Entries), "</m:%s>", listName(body.BodyType))
+	return fmt.Appendf(appendFields(b, "m:Entry", body.Entries, compact), "</m:%s>", listName(body.BodyType))
 }
 
-func appendFields(b []byte, element string, fields message.Fields) []byte {
+// appendFields writes text that XML cannot hold in base64. In the compact form it does so wherever that is shorter.
+func appendFields(b []byte, element string, fields message.Fields, compact bool) []byte {
 	for _, f := range fields {
 		b = soap.AppendAttr(append(append(b, '<'), element...), "name", f.Name)
 		if kind := f.Value.Kind(); kind != message.KindString {
 			b = soap.AppendAttr(b, "type", kind.String())
 		}
-		if text := f.Value.String(); soap.CanHold(text) {
+		if text := f.Value.String(); soap.CanHold(text) && (!compact || escapedSize(text) <= base64Size(text)) {
 			b = soap.Escape(append(b, '>'), text)
 		} else {
 			b = base64.StdEncoding.AppendEncode(append(b, ` encoding="base64">`...), []byte(text))

@@ -80,7 +80,13 @@ func (r *directRun) isFinished() bool {
 func (r *directRun) turn(events wsr.PeerEvents, now time.Time) (t turn) {
 	r.sender.Hear(&r.policy, events, now)
 	t.Effects, _ = r.sender.Turn(&r.policy, r, false, now)
+	t.wait = time.Second
+	t.wakeBy(t.Wake, now)
 	for _, send := range t.Sends {
+		if send.Empty {
+			t.messages = append(t.messages, emptyCopy(send.Terms))
+			continue
+		}
 		m := r.open[send.Ref]
 		m.id = send.Request.MessageID
 		t.messages = append(t.messages, outgoing{load: func() (*soap.Message, error) { return new(*m.Message), nil }})
@@ -96,6 +102,9 @@ func (r *directRun) Settle(e *wsr.Effects) {
 	}
 	for _, f := range e.Failed {
 		why := cmp.Or(string(f.Fault), "no Ack came in time")
+		if f.Refused {
+			why = "the peer refused it"
+		}
 		if f.Error != "" && f.Error != why {
 			why += " (" + f.Error + ")"
 		}
@@ -115,11 +124,20 @@ func (r *directRun) Settle(e *wsr.Effects) {
 }
 
 // Next implements wsr.Outbox.
-func (r *directRun) Next(n int) (refs []uint64) {
-	for len(refs) < n && (len(r.returned) > 0 || r.loadNext()) {
-		refs, r.returned = append(refs, r.returned[0]), r.returned[1:]
+func (r *directRun) Next(n, bytes int) (next []wsr.Parcel) {
+	for len(next) < n && bytes > 0 && (len(r.returned) > 0 || r.loadNext()) {
+		m := wsr.Parcel{Ref: r.returned[0], Size: r.open[r.returned[0]].size()}
+		next, r.returned, bytes = append(next, m), r.returned[1:], bytes-m.Size
 	}
-	return refs
+	return next
+}
+
+func (m *openMessage) size() int {
+	size := len(m.Header) + len(m.Body)
+	for _, a := range m.Attachments {
+		size += len(a.Data)
+	}
+	return size
 }
 
 // loadNext has one more message wait for a number, if there is one to start.

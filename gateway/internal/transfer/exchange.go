@@ -6,16 +6,17 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 	"wsrgate/wsr"
 )
 
 // sendAll starts a turn's sends in order, as memory allows, so that large messages do not overtake each other only to be held.
 func (s *sender) sendAll(ctx context.Context, sends []wsr.Send, messages []outgoing) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
+	start := time.Now()
 	// One that has waited for half its time goes back for a fresh timeout.
 	turn, giveUp := context.WithTimeout(ctx, s.timeout/2)
 	defer giveUp()
@@ -24,7 +25,7 @@ func (s *sender) sendAll(ctx context.Context, sends []wsr.Send, messages []outgo
 	for i, t := range sends {
 		account := s.memory.Account(s.owner)
 		if err := account.Reserve(turn, int64(messages[i].size)); err != nil {
-			e := wsr.Exchange{MessageID: t.Request.MessageID, Refused: true}
+			e := wsr.Exchange{MessageID: t.Request.MessageID, Refused: true, Cut: true}
 			if errors.Is(err, budget.ErrTooLarge) {
 				e.Error = err.Error()
 			}
@@ -33,6 +34,8 @@ func (s *sender) sendAll(ctx context.Context, sends []wsr.Send, messages []outgo
 		}
 		sending.Go(func() {
 			defer account.Release()
+			ctx, cancel := context.WithDeadline(ctx, start.Add(s.timeout+t.BodyTime))
+			defer cancel()
 			s.send(account.Attach(ctx), &t, messages[i])
 		})
 	}
@@ -42,7 +45,7 @@ func (s *sender) send(ctx context.Context, t *wsr.Send, m outgoing) {
 	id := t.Request.MessageID
 	out, err := m.load()
 	if err != nil {
-		s.report(nil, wsr.Exchange{MessageID: id, Refused: true, Error: err.Error()})
+		s.report(nil, wsr.Exchange{MessageID: id, Refused: true, Cut: true, Error: err.Error()})
 		return
 	}
 	header := http.Header{}
@@ -62,6 +65,7 @@ func (s *sender) send(ctx context.Context, t *wsr.Send, m outgoing) {
 func open(id wsr.MessageID, answer *soap.Answer, err error) (*soap.Envelope, wsr.Exchange) {
 	e := wsr.Exchange{MessageID: id}
 	if err != nil {
+		e.Cut, e.TimedOut = true, errors.Is(err, context.DeadlineExceeded)
 		failure, ok := errors.AsType[*soap.ExchangeError](err)
 		e.Error, e.Refused = err.Error(), ok && !failure.Sent
 		return nil, e
@@ -74,10 +78,25 @@ func open(id wsr.MessageID, answer *soap.Answer, err error) (*soap.Envelope, wsr
 	return env, e
 }
 
+// blame notes an answer that holds the message itself at fault. It is for one that has no RM fault and no Ack.
+func blame(e *wsr.Exchange, status int, env *soap.Envelope) {
+	isClientFault := env != nil && env.Fault != nil && env.Fault.Code == soap.Client && !wss.IsFault(env.Fault)
+	switch {
+	case status == http.StatusRequestEntityTooLarge:
+		e.Blame, e.Refused = wsr.TooLarge, true
+	case status == http.StatusBadRequest && env == nil, status == http.StatusUnsupportedMediaType, status == http.StatusUnprocessableEntity,
+		isClientFault && (status == http.StatusBadRequest || status == http.StatusInternalServerError):
+		e.Blame = wsr.Rejected
+	}
+}
+
 // judge looks for replies whatever the status is: an Ack can come with a fault. A status alone is never an Ack.
 func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.Exchange) {
 	env, e := open(id, answer, err)
 	if env == nil {
+		if !e.Cut {
+			blame(&e, answer.Status, nil)
+		}
 		return nil, e
 	}
 	replies := wsr.RepliesIn(env)
@@ -89,6 +108,7 @@ func judge(id wsr.MessageID, answer *soap.Answer, err error) ([]wsr.Reply, wsr.E
 		e.Error, e.Refused = string(replies[own].Fault), !replies[own].Fault.IsFinal()
 	default:
 		e.Refused = answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden
+		blame(&e, answer.Status, env)
 	}
 	if env.Fault != nil {
 		e.Error = env.Fault.Reason

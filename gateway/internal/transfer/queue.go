@@ -66,9 +66,18 @@ func (q *Queue) Run(ctx context.Context) {
 		if due.Full || err != nil {
 			t.changed = nil
 		}
+		// Another node may end the flights and tell nobody, and a step that failed must be tried again.
+		if due.InFlight || err != nil {
+			t.wait = time.Second
+		}
 		t.Effects = due.Effects
+		t.wakeBy(due.Wake, q.store.Now())
 		for i, d := range due.Messages {
 			send := due.Sends[i]
+			if send.Empty {
+				t.messages = append(t.messages, emptyCopy(send.Terms))
+				continue
+			}
 			t.messages = append(t.messages, outgoing{id: d.ID, trace: d.Trace, size: d.Size, load: func() (*soap.Message, error) { return q.envelope(d, send.Terms) }})
 		}
 		return t
@@ -87,14 +96,22 @@ func (q *Queue) envelope(d *store.Delivery, terms wsr.Terms) (*soap.Message, err
 	m := d.Message()
 	d.Body = nil // the envelope is then all that holds it
 	m.Hops++
+	queue, stamp := q.store.ID()+"/"+q.name, d.TransferStamp()
+	t := soapmap.Transfer{Batch: queue + "/" + strconv.FormatUint(stamp.Batch, 16), Index: stamp.Index}
 	switch {
 	case terms.Ordered:
-		// One key for the whole queue keeps its order at the peer from one group to the next.
-		m.OrderKey = q.store.ID() + "/" + q.name
-	case m.OrderKey == "" && d.Group != 0:
-		m.OrderKey = q.store.ID() + "/" + strconv.FormatUint(d.Group, 16)
+		// One stream for the whole queue keeps its order at the peer from one group to the next.
+		t.Stream = queue
+	case d.Group != 0:
+		t.Stream = q.store.ID() + "/" + strconv.FormatUint(d.Group, 16)
 	}
-	return soapmap.Write(m, terms.Version, terms.Attach), nil
+	m.OrderKey = cmp.Or(m.OrderKey, t.Stream) // a peer of release 0.1.0 knows no streams
+	return t.Write(m, terms.Version, terms.Attach), nil
+}
+
+// emptyCopy stands in for a message that has been withdrawn.
+func emptyCopy(terms wsr.Terms) outgoing {
+	return outgoing{load: func() (*soap.Message, error) { return &soap.Message{Version: terms.Version}, nil }}
 }
 
 // timeoutMargin lets an exchange end by its own timeout before the rules take it to be lost.

@@ -45,6 +45,15 @@ type turn struct {
 	messages []outgoing
 	// changed and heard, which may be nil, are reasons for the next turn besides the exchanges' own results.
 	changed, heard <-chan struct{}
+	// wait is the longest to wait for a reason: zero for as long as it takes.
+	wait time.Duration
+}
+
+// wakeBy has the next turn come no later than a time, unless that is zero.
+func (t *turn) wakeBy(at, now time.Time) {
+	if wait := max(at.Sub(now), 1); !at.IsZero() && (t.wait == 0 || wait < t.wait) {
+		t.wait = wait
+	}
 }
 
 // An outgoing message is loaded only when there is memory for it.
@@ -73,16 +82,16 @@ func (s *sender) run(ctx context.Context, takeTurn func(wsr.PeerEvents) turn) {
 		default:
 		}
 		polls <- question{t.Poll, t.Asks}
-		wait := time.Second
-		if !t.Wake.IsZero() {
-			wait = min(wait, time.Until(t.Wake))
+		var due <-chan time.Time
+		if t.wait != 0 {
+			due = time.After(t.wait)
 		}
 		select {
 		case <-ctx.Done():
 		case <-t.changed:
 		case <-t.heard:
 		case <-s.wake:
-		case <-time.After(wait):
+		case <-due:
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // sendInSequence sends a WS-RM message. It asks for the acknowledgement, which some peers give only then.
-// No fault is final for the message: only its expiry is.
+// WS-RM has no fault that is final for a message, so only blame or its expiry ends it.
 func (s *sender) sendInSequence(ctx context.Context, t *wsr.Send, messageID string, out *soap.Message, header http.Header) {
 	p, id := t.Protocol, t.Request.MessageID
 	out.Action = cmp.Or(out.Action, s.action)
@@ -26,7 +26,7 @@ func (s *sender) sendInSequence(ctx context.Context, t *wsr.Send, messageID stri
 	e.MessageID = id
 	if e.Error != "" && slices.ContainsFunc(acks, func(r wsr.Reply) bool { return r.Covers(id) }) {
 		s.log.Warn("the peer acknowledged a message, and answered it with a fault", zap.String("id", messageID), zap.String("fault", e.Error))
-		e.Error = ""
+		e.Error, e.Blame = "", 0
 	}
 	s.report(acks, e)
 }
@@ -49,6 +49,9 @@ func judgeInSequence(c *wsr.Control, answer *soap.Answer, err error) (acks []wsr
 	env, e := open(wsr.MessageID{Group: c.Group}, answer, err)
 	e.Verb = c.Verb
 	if e.Error != "" {
+		if !e.Cut {
+			blame(&e, answer.Status, nil)
+		}
 		return nil, e
 	}
 	acks, e.ControlResult, err = c.ReadAnswer(env)
@@ -56,5 +59,8 @@ func judgeInSequence(c *wsr.Control, answer *soap.Answer, err error) (acks []wsr
 		e.Error = err.Error()
 	}
 	e.Refused = e.Lost != "" || answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden
+	if e.Lost == "" {
+		blame(&e, answer.Status, env)
+	}
 	return acks, e
 }
