@@ -121,6 +121,7 @@ func (tx *Tx) keepAnswer(r *Record, answer *message.Body) {
 	if len(data) == 0 {
 		return
 	}
+	tx.kv.Claim(len(data))
 	tx.Save(keys.Make(keys.Answer, r.Serial), &message.Body{ContentType: answer.ContentType, Data: data})
 	r.answerSize = len(data)
 	r.Size += r.answerSize

@@ -26,6 +26,7 @@ func (s *Step) Code(c *codec.Coder) {
 
 // Journal adds a step to the message, and an event to its history. The lease goes on.
 func (l *Lease) Journal(step Step, e Event) {
+	l.queue.tx.kv.Claim(len(step.Result))
 	l.queue.tx.Save(keys.Make(keys.Step, l.Serial, l.steps), &step)
 	l.steps++
 	l.JournalSize += len(step.Result)

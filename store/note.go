@@ -41,6 +41,9 @@ func noteKey(kind NoteKind, name string) string { return keys.Note + string(kind
 // SetNote keeps a value, which is not empty, at least until a time: zero for ever.
 func (tx *Tx) SetNote(kind NoteKind, name string, value []byte, until time.Time) {
 	k := noteKey(kind, name)
+	if kind == NoteAnswer {
+		tx.kv.Claim(len(value))
+	}
 	tx.Save(k, &note{until, value})
 	if !until.IsZero() {
 		tx.SetTimer(latest(until, tx.now), k)

@@ -175,6 +175,7 @@ func (tx *Tx) Keep(d *Draft) *Record {
 	if r.Timestamp.IsZero() {
 		r.Timestamp = tx.now.Truncate(time.Millisecond)
 	}
+	tx.kv.Claim(len(d.body))
 	tx.kv.Insert(keys.Make(keys.Body, serial), d.body)
 	return r
 }

@@ -23,6 +23,7 @@ import (
 	"wsrgate/gateway"
 	"wsrgate/gateway/config"
 	"wsrgate/store/engine"
+	"wsrgate/store/engine/enginetest"
 	"wsrgate/store/engine/pebble"
 )
 
@@ -96,9 +97,7 @@ func TestLowDiskRefusesEveryWayInAndKeepsDraining(t *testing.T) {
 	c := serveOn(t, "data", pebble.Options{FS: disk}, soak.Config(newService(t).URL, peer.URL))
 	setFree := func(free uint64) {
 		disk.free.Store(free)
-		rig.Check(t, rig.Await("readiness to follow the disk", func() (bool, error) {
-			return (c.Call(http.MethodGet, "/readyz", nil, nil) == nil) == (free > pebble.DefaultReserve), nil
-		}))
+		awaitReadiness(t, c, free > pebble.DefaultReserve)
 	}
 	backlog := func(verb string) {
 		for _, queue := range []string{"direct", "orders", "outbound"} {
@@ -107,7 +106,7 @@ func TestLowDiskRefusesEveryWayInAndKeepsDraining(t *testing.T) {
 		}
 	}
 	backlog("pause")
-	setFree(1 << 20)
+	setFree(pebble.DefaultReserve / 2)
 
 	late := soak.Item{Stream: "late"}
 	wantRefusal(t, post(t, c, "direct", late, false), "MessageProcessingFailure", "disk is low")
@@ -126,6 +125,42 @@ func TestLowDiskRefusesEveryWayInAndKeepsDraining(t *testing.T) {
 	setFree(1 << 40)
 	wantAck(t, post(t, c, "direct", late, false))
 	rig.Check(t, c.AwaitDepth("direct", 1))
+}
+
+func TestOnAFullDiskMessagesLeaveAndTheGatewayRestarts(t *testing.T) {
+	t.Parallel()
+	const queues = "queues: {kept: {}, purged: {}}"
+	disk, message := enginetest.NewSmallDisk(1<<30), rig.Message{Text: "an order"}
+	// The gateway of this step stops when the step ends.
+	t.Run("before the restart", func(t *testing.T) {
+		c := serveOn(t, "data", pebble.Options{FS: disk}, queues)
+		for range 3 {
+			rig.Must(c.Send("kept", message))(t)
+			rig.Must(c.Send("purged", message))(t)
+		}
+		disk.SetFree(0)
+		awaitReadiness(t, c, false)
+		wantRefusal(t, post(t, c, "kept", soak.Item{Stream: "late"}, false), "disk is low")
+		rig.Check(t, c.Call(http.MethodPost, "/api/v1/queues/purged/purge", map[string]bool{"all": true}, nil))
+		rig.Check(t, c.Ack("kept", rig.Must(c.Receive("kept", rig.Take{}))(t)...))
+		disk.SetFree(0)
+	})
+	disk.SetFree(0)
+	c := serveOn(t, "data", pebble.Options{FS: disk}, queues)
+	rig.Check(t, errors.Join(c.AwaitDepth("purged", 0), c.AwaitDepth("kept", 2)))
+	rig.Check(t, c.Ack("kept", rig.Must(c.Receive("kept", rig.Take{}))(t)...))
+
+	disk.SetFree(1 << 30)
+	awaitReadiness(t, c, true)
+	rig.Must(c.Send("purged", message))(t)
+	rig.Check(t, errors.Join(c.AwaitDepth("purged", 1), c.AwaitDepth("kept", 1)))
+}
+
+func awaitReadiness(t *testing.T, c *rig.Client, ready bool) {
+	t.Helper()
+	rig.Check(t, rig.Await("readiness to follow the disk", func() (bool, error) {
+		return (c.Call(http.MethodGet, "/readyz", nil, nil) == nil) == ready, nil
+	}))
 }
 
 func TestAStoreThatCannotBeTrustedIsRefused(t *testing.T) {

@@ -43,6 +43,9 @@ type Backend interface {
 	Listen(onKey func(key string))
 	// Health returns why no new data should be taken in just now, or nil.
 	Health() error
+	// Claim asks for room for new data in the commit that is being put together, and returns ErrUnavailable if there is
+	// none. It is called only from Commit's run.
+	Claim(bytes int) error
 	Close() error
 }
 
@@ -114,7 +117,7 @@ func (e *Engine) Update(run func(*Tx) error) error {
 func (e *Engine) commitLoop() {
 	defer close(e.stopped)
 	var batch []*request
-	tx := newTx()
+	tx := newTx(e.Backend)
 	for {
 		e.mu.Lock()
 		for len(e.pending)+len(batch) == 0 && !e.closed {

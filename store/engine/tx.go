@@ -28,6 +28,7 @@ type Write struct {
 // it goes on to do, and Update returns that error.
 type Tx struct {
 	get    Getter
+	claim  func(bytes int) error
 	writes Writes
 	index  map[string]int // into writes.Keys
 	bytes  int
@@ -42,7 +43,7 @@ type overwritten struct {
 	was Write
 }
 
-func newTx() *Tx { return &Tx{index: map[string]int{}} }
+func newTx(b Backend) *Tx { return &Tx{claim: b.Claim, index: map[string]int{}} }
 
 func (tx *Tx) reset(get Getter) {
 	clear(tx.index)
@@ -88,6 +89,10 @@ func (tx *Tx) Set(key string, value []byte) { tx.write(Write{Key: key, Value: va
 
 // Insert is Set for a key that has never been used.
 func (tx *Tx) Insert(key string, value []byte) { tx.write(Write{Key: key, Value: value, Fresh: true}) }
+
+// Claim fails the transaction unless the backend has room for so many bytes of new data. Whatever stores a payload
+// calls it, so that the last of the disk is left to the transactions that hand out and delete messages.
+func (tx *Tx) Claim(bytes int) { tx.Fail(tx.claim(bytes)) }
 
 // Delete removes a key. Size is about how large its value is, or 0.
 func (tx *Tx) Delete(key string, size int) { tx.write(Write{Key: key, Freed: size}) }

@@ -3,6 +3,7 @@ package pebble
 import (
 	"errors"
 
+	"github.com/cockroachdb/errors/oserror"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/wal"
 )
@@ -35,6 +36,9 @@ func (fs preallocatingFS) Create(name string, category vfs.DiskWriteCategory) (v
 
 func (fs preallocatingFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.ReuseForWrite(old, name, category)
+	if oserror.IsNotExist(err) {
+		return fs.Create(name, category) // flushAndDropLogs has removed it
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -29,8 +30,9 @@ const (
 
 // Options are optional.
 type Options struct {
-	FS      vfs.FS // the real disk by default
-	Log     *zap.Logger
+	FS  vfs.FS // the real disk by default
+	Log *zap.Logger
+	// Reserve replaces DefaultReserve. An eighth of it is held as ballast.
 	Reserve uint64
 	// Memory is the bytes that Pebble may use for its cache and memtables together. It takes at least 24 MiB and at most
 	// 96 MiB, which is also the default.
@@ -41,8 +43,9 @@ var dataFile = regexp.MustCompile(`^\d{6,}\.(sst|log|blob)$`)
 
 // Open opens the database in dir, or creates one if dir holds no trace of one.
 func Open(dir string, o Options) (*DB, error) {
-	d := &DB{fs: cmp.Or(o.FS, vfs.Default), dir: dir, reserve: cmp.Or(o.Reserve, DefaultReserve)}
-	log := logger{cmp.Or(o.Log, zap.NewNop()).Sugar()}
+	log, disk := logger{cmp.Or(o.Log, zap.NewNop()).Sugar()}, cmp.Or(o.FS, vfs.Default)
+	space := &space{fs: disk, dir: dir, reserve: int64(cmp.Or(o.Reserve, DefaultReserve)), ballast: findBallast(disk, dir)}
+	d := &DB{fs: &fullDiskFS{FS: disk, space: space}, dir: dir, space: space, failures: failures{log: log}}
 	if o.FS == nil {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, fmt.Errorf("creating the store's folder: %w", err)
@@ -70,10 +73,7 @@ func Open(dir string, o Options) (*DB, error) {
 		// which a higher one does not count as depth: they would stack up by the hundred, and slow every read.
 		LBaseMaxBytes:         8 << 20,
 		FlushDelayDeleteRange: time.Minute,
-		EventListener: &pebble.EventListener{BackgroundError: func(err error) {
-			log.Errorf("background work failed: %v", err)
-			d.backgroundErr.Store(&diskCheck{time.Now(), fmt.Errorf("the store cannot write its tables: %w", err)})
-		}, DataCorruption: func(info pebble.DataCorruptionInfo) {
+		EventListener: &pebble.EventListener{BackgroundError: d.failures.add, FlushEnd: d.flushEnded, DataCorruption: func(info pebble.DataCorruptionInfo) {
 			log.Fatalf("the store is damaged in %s; restore a backup: %v", info.Path, info.Details)
 		}},
 	}
@@ -87,16 +87,26 @@ func Open(dir string, o Options) (*DB, error) {
 		return policy, end, nil
 	}
 	options.Experimental.ReadSamplingMultiplier = -1 // what has just been read is about to be deleted
-	options.TargetFileSizes[0] = 4 << 20
+	// Small tables keep each compaction small enough to fit in the ballast.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = 4 << 20
+	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	// Larger values go in files of their own, which compactions neither rewrite nor hold in memory.
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
 			Enabled: true, MinimumSize: 4 << 10, MaxBlobReferenceDepth: 1000,
-			RewriteMinimumAge: time.Hour, TargetGarbageRatio: 0.5,
+			// A file of any age may be rewritten, even one that the clock puts in the future.
+			RewriteMinimumAge: math.MinInt64, TargetGarbageRatio: d.garbage.blobTarget(),
 		}
 	}
 
+	// Recovery flushes the log, and Pebble would try that for ever.
+	d.failures.onFlushFailure(func(err error) {
+		if isDiskFull(err) {
+			log.Fatalf("the disk is full, and the store in %s needs some space to recover its log; nothing is lost: %v", dir, err)
+		}
+	})
 	var err error
 	d.db, err = pebble.Open(dir, options)
 	if err != nil {
@@ -107,13 +117,27 @@ func Open(dir string, o Options) (*DB, error) {
 	if err := cmp.Or(d.db.Flush(), d.syncMark.begin()); err != nil {
 		return nil, errors.Join(explain(dir, err), d.db.Close())
 	}
+	d.failures.onFlushFailure(nil)
+	space.ballast.reallocate()
+	if err := space.restoreBallast(); err != nil {
+		log.log.Warnf("the store cannot set disk space aside, so it may stop if another program fills the disk: %v", err)
+	}
 	d.pointReader.from = d.db
 	d.batch = d.db.NewBatch(pebble.WithMaxRetainedSizeBytes(8 << 20))
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
 	var ctx context.Context
 	ctx, d.stopReclaim = context.WithCancel(context.Background())
-	d.reclaiming.Go(func() { d.reclaimLoop(ctx, log) })
+	d.reclaiming.Go(func() { d.reclaimLoop(ctx) })
 	return d, nil
+}
+
+func (d *DB) flushEnded(info pebble.FlushInfo) {
+	// Pebble also sets Err for a flush that succeeded and had nothing to write.
+	if info.Err == nil || info.Err.Error() == "pebble: empty table" {
+		d.space.flushed(int64(info.InputBytes))
+	} else {
+		d.failures.addFlush(info.Err)
+	}
 }
 
 func explain(dir string, err error) error {

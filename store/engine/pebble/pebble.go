@@ -3,6 +3,9 @@
 // A commit returns only after its fsync. A failed write or fsync ends the process: after one, what is in memory no
 // longer says what is on disk, and only recovery from the log can. Open refuses a store that is damaged or has lost
 // acknowledged writes, and leaves it as it is.
+//
+// A full disk is no such failure. Commits are refused with engine.ErrUnavailable before they could fail, and those
+// that delete are the last to be refused. A ballast keeps space for them, whatever else fills the disk.
 package pebble
 
 import (
@@ -12,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -21,12 +23,13 @@ import (
 	"wsrgate/store/engine"
 )
 
+const maxRoomWait = 5 * time.Second
+
 // A DB is an engine.Backend.
 type DB struct {
 	db          *pebble.DB
 	fs          vfs.FS
 	dir         string
-	reserve     uint64
 	syncMark    *syncMark
 	batch       *pebble.Batch
 	key         []byte
@@ -43,8 +46,9 @@ type DB struct {
 	reclaiming  sync.WaitGroup
 	stopReclaim context.CancelFunc
 
-	disk          atomic.Pointer[diskCheck]
-	backgroundErr atomic.Pointer[diskCheck] // the latest background error
+	space     *space
+	failures  failures
+	outOfRoom bool // a commit has waited for room in vain, so the next does not wait
 }
 
 type snapshot struct {
@@ -52,14 +56,10 @@ type snapshot struct {
 	users int
 }
 
-type diskCheck struct {
-	at  time.Time
-	err error
-}
-
 // Commit implements engine.Backend. A commit that writes nothing needs no
 // fsync: commits do not overlap, so all that it read is durable already.
 func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
+	defer d.space.dropClaims()
 	writes := run(d.get)
 	d.pointReader.close()
 	if len(writes.Keys)+len(writes.Dropped) == 0 {
@@ -85,14 +85,32 @@ func (d *DB) Commit(run func(engine.Getter) *engine.Writes) error {
 		}
 	}
 	if err == nil {
+		err = d.awaitRoom(writes)
+	}
+	if err == nil {
 		err = d.db.Apply(d.batch, pebble.Sync)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
 	}
 	d.publish(&snapshot{Snapshot: d.db.NewSnapshot(), users: 1})
-	d.garbage.add(writes.Keys)
+	d.garbage.add(writes)
 	d.readCache.update(writes)
+	return nil
+}
+
+// awaitRoom admits the batch to the disk. A long purge can use up the room before its deletions have been compacted,
+// so it waits while space is being given back, up to maxRoomWait.
+func (d *DB) awaitRoom(writes *engine.Writes) error {
+	deletes := len(writes.Dropped) > 0 || slices.ContainsFunc(writes.Keys, func(w engine.Write) bool { return w.Value == nil })
+	for waited := time.Duration(0); !d.space.admit(int64(d.batch.Len()), deletes); waited += lookInterval {
+		if d.outOfRoom || waited >= maxRoomWait {
+			d.outOfRoom = true
+			return d.space.errLow()
+		}
+		time.Sleep(lookInterval)
+	}
+	d.outOfRoom = d.outOfRoom && d.space.isLow() && !deletes
 	return nil
 }
 
@@ -174,19 +192,18 @@ func (d *DB) Shared() bool { return false }
 
 // Health implements engine.Backend. It keeps a reserve of disk free, because deleting needs space too.
 func (d *DB) Health() error {
-	now := time.Now()
-	if t := d.backgroundErr.Load(); t != nil && now.Sub(t.at) < 10*time.Second {
-		return t.err
+	if d.space.isLow() {
+		return d.space.errLow()
 	}
-	if c := d.disk.Load(); c != nil && now.Sub(c.at) < 100*time.Millisecond {
-		return c.err
+	return d.failures.recent()
+}
+
+// Claim implements engine.Backend.
+func (d *DB) Claim(bytes int) error {
+	if err := d.space.claim(int64(bytes)); err != nil {
+		return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
 	}
-	c := &diskCheck{at: now}
-	if free, ok := d.FreeBytes(); ok && free < d.reserve {
-		c.err = fmt.Errorf("the disk is low: %d MiB are free, and %d MiB are kept in reserve", free>>20, d.reserve>>20)
-	}
-	d.disk.Store(c)
-	return c.err
+	return nil
 }
 
 // FreeBytes returns the space left on the store's disk, if the file system can tell.
@@ -196,15 +213,26 @@ func (d *DB) FreeBytes() (uint64, bool) {
 }
 
 // Close implements engine.Backend. It first flushes the log to tables, so that a stopped store does not depend on its
-// log.
+// log. If the disk cannot take them it says so, and leaves the log for the next start.
 func (d *DB) Close() error {
 	d.stopReclaim()
 	d.reclaiming.Wait()
 	d.publish(nil)
 	d.views.Wait()
-	err := d.db.Flush()
+	err := d.lastFlush()
 	if err == nil {
 		err = d.syncMark.end()
 	}
 	return errors.Join(err, d.batch.Close(), d.db.Close())
+}
+
+// lastFlush gives up when a flush fails, where Pebble would try for ever.
+func (d *DB) lastFlush() error {
+	ctx, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	d.failures.onFlushFailure(fail)
+	if err := d.flush(ctx); err != nil {
+		return fmt.Errorf("the latest messages stay in the store's log, from which the next start recovers them: %w", err)
+	}
+	return nil
 }

@@ -163,6 +163,9 @@ func (s settings) check() error {
 // Shared implements engine.Backend.
 func (d *DB) Shared() bool { return true }
 
+// Claim implements engine.Backend. The database looks after its own disk.
+func (d *DB) Claim(int) error { return nil }
+
 // Close implements engine.Backend.
 func (d *DB) Close() error {
 	d.stop(engine.ErrClosed)
