@@ -120,11 +120,11 @@ func TestLowDiskRefusesEveryWayInAndKeepsDraining(t *testing.T) {
 
 	backlog("resume")
 	rig.Check(t, c.Ack("direct", rig.Must(c.Receive("direct", rig.Take{Wait: "30s"}))(t)...))
-	rig.Check(t, errors.Join(c.AwaitDepth("direct", 0), c.AwaitDepth("replies", 1), c.AwaitDepth("outbound", 0), peer.AwaitDepth("arrived", 1)))
+	rig.Check(t, errors.Join(c.AwaitDepth("direct", 0), c.AwaitDepth("outbound", 0), peer.AwaitDepth("arrived", 1)))
 
 	setFree(1 << 40)
 	wantAck(t, post(t, c, "direct", late, false))
-	rig.Check(t, c.AwaitDepth("direct", 1))
+	rig.Check(t, errors.Join(c.AwaitDepth("direct", 1), c.AwaitDepth("replies", 1)))
 }
 
 func TestOnAFullDiskMessagesLeaveAndTheGatewayRestarts(t *testing.T) {

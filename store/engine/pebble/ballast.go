@@ -68,8 +68,7 @@ func (b *ballast) grow(size int64) error {
 	if err != nil {
 		return err
 	}
-	// The last piece's worth stays free, or the next write would only take it back.
-	size = min(size, b.size.Load()+int64(usage.AvailBytes)-ballastPiece)
+	size = min(size, b.size.Load()+int64(usage.AvailBytes))
 	for b.size.Load()+ballastPiece <= size {
 		piece := 0
 		if len(b.pieces) > 0 {

@@ -93,6 +93,15 @@ func (fs *fullDiskFS) Rename(old, name string) error {
 	return fs.retry(vfs.WriteCategoryUnspecified, func() error { return fs.FS.Rename(old, name) })
 }
 
+// Remove puts the file's space back in the ballast at once, before whatever is filling the disk can take it.
+func (fs *fullDiskFS) Remove(name string) error {
+	err := fs.FS.Remove(name)
+	if fs.space.isLow() {
+		_ = fs.space.growBallast(fs.space.ballastSize()) // reclaimLoop tries again
+	}
+	return err
+}
+
 func (fs *fullDiskFS) Unwrap() vfs.FS { return fs.FS }
 
 type fullDiskFile struct {

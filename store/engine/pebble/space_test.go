@@ -5,15 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
@@ -224,6 +227,62 @@ func TestADiskThatAnotherProgramFilledStillDeletesStopsAndStarts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCompactionsOnAFullDiskGiveTheBallastBackAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBacklog(t, 2000*mib, 2000)
+		b.fill(120 * mib)
+		b.restart()
+		time.Sleep(5 * time.Second)
+		b.disk.SetFree(0)
+		b.purge()
+		// The other program goes on taking whatever comes free.
+		for range 1000 {
+			time.Sleep(7 * time.Millisecond)
+			b.disk.SetFree(0)
+		}
+		if pieces, err := b.disk.List("db/ballast"); len(pieces) < 56 {
+			t.Errorf("%d MiB of ballast are left: %v", len(pieces), err)
+		}
+		b.wantTheRest()
+	})
+}
+
+func TestPowerCutsWhileSpaceIsGivenBackLoseNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := &backlog{t: t, size: 200_000, disk: enginetest.NewSmallDisk(1000 * mib)}
+		var mu sync.Mutex
+		var remains []*vfs.MemFS
+		var purged atomic.Bool
+		watched := errorfs.Wrap(b.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if purged.Load() && (op.Kind == errorfs.OpRemove || op.Kind == errorfs.OpCreate) {
+				rng := rand.New(rand.NewPCG(uint64(len(remains)), 0))
+				remains = append(remains, b.disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * rng.IntN(3), RNG: rng}))
+			}
+			return nil
+		}))
+		db, err := pebble.Open("db", pebble.Options{FS: watched, Reserve: 1, Memory: 1})
+		b.check(err)
+		b.Engine = engine.New(db)
+		b.fill(6 * mib)
+		b.purge()
+		purged.Store(true)
+		time.Sleep(5 * time.Second)
+		b.check(b.Close())
+		if size := b.sizeOfTables(); size > 5*mib {
+			t.Fatalf("%d MiB are left, so the cuts did not meet a rewrite", size/mib)
+		}
+		for _, fs := range remains {
+			db, err := pebble.Open("db", pebble.Options{FS: fs})
+			b.check(err)
+			b.Engine = engine.New(db)
+			b.wantTheRest()
+			b.check(b.Close())
+		}
+	})
 }
 
 // No time passes here, so the store looks at the disk only when its own count tells it to.
