@@ -63,10 +63,15 @@ func Start(c *config.Config, log *zap.Logger) (*Gateway, error) {
 }
 
 // StartOn serves a backend, which it owns from now on.
-func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
+func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (*Gateway, error) {
+	return StartWithClock(backend, store.Clock{}, c, log)
+}
+
+// StartWithClock is StartOn for a test that makes the clock jump.
+func StartWithClock(backend engine.Backend, clock store.Clock, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
 	g = &Gateway{log: log, attempts: auth.NewAttempts(log)}
 	g.metrics, backend = telemetry.New(backend)
-	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log, MaxTakeBytes: int(budget.Limit() / 32)}); err != nil {
+	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log, Clock: clock, MaxTakeBytes: int(budget.Limit() / 32)}); err != nil {
 		return nil, err
 	}
 	g.store = g.groups.Queues

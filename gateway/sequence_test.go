@@ -66,6 +66,12 @@ func (s *source) tell(verb wsr.Verb, status int, text string) {
 	s.Expect(status, text, s.request, rig.Envelope(header, body))
 }
 
+// confirm returns the source's acknowledgement of some responses.
+func (s *source) confirm(from, to int) string {
+	return fmt.Sprintf(`<SequenceAcknowledgement xmlns="%s"><Identifier>urn:offer</Identifier><AcknowledgementRange Lower="%d" Upper="%d"/></SequenceAcknowledgement>`,
+		s.Namespace(), from, to)
+}
+
 func received(ranges ...int) (text string) {
 	for i := 0; i < len(ranges); i += 2 {
 		text += fmt.Sprintf(`<wsrm:AcknowledgementRange Lower="%d" Upper="%d"/>`, ranges[i], ranges[i+1])
@@ -142,12 +148,34 @@ func TestResponsesTravelInTheOfferedSequence(t *testing.T) {
 	g := gatewaytest.Start(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
 	s := createSequence(g, wsr.RM11, "POST /services/echo", anonymous, offer)
 	first := s.send(1, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>1<")
-	s.send(2, 200, received(1, 2), reference("ReplyTo", soap.Addressing10, soap.Addressing10+"/none"))
+	s.send(2, 200, received(1, 2), s.confirm(1, 1), reference("ReplyTo", soap.Addressing10, soap.Addressing10+"/none"))
 	if third := s.send(3, 200, "urn:offer</wsrm:Identifier><wsrm:MessageNumber>2<"); !strings.Contains(third, ">3</call>") {
 		t.Errorf("the third answer is %s", third)
 	}
-	if again := s.send(1, 200, ">urn:opResponse<"); again != strings.Replace(first, received(1, 1), received(1, 3), 1) || calls.Load() != 3 {
+	if again := s.send(1, 200, ">urn:opResponse<", s.confirm(1, 2)); again != strings.Replace(first, received(1, 1), received(1, 3), 1) || calls.Load() != 3 {
 		t.Errorf("after %d calls, %s became %s", calls.Load(), first, again)
+	}
+}
+
+func TestARequestWhoseResponseMayBeLostIsAcknowledgedOnlyWithIt(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); !strings.Contains(string(body), ">4</n>") {
+			_, _ = io.WriteString(w, rig.Envelope("", "<done/>"))
+		}
+	}))
+	defer service.Close()
+	g := gatewaytest.Start(t, "services: {echo: {soap: {url: "+service.URL+"}}}")
+	const end = "</wsrm:SequenceAcknowledgement>"
+	for _, p := range []wsr.Protocol{wsr.RM11, wsr.RM10} {
+		s := createSequence(g, p, "POST /services/echo", anonymous, offer)
+		s.send(1, 200, received(1, 1)+end) // and this answer is lost
+		s.send(2, 200, received(2, 2)+end)
+		s.send(3, 200, received(2, 3)+end, s.confirm(2, 2))
+		s.tell(wsr.Ask, 200, received(2, 2)+end)
+		s.send(1, 200, "<done")
+		g.Expect(202, "", s.request, rig.Envelope(addressed(s.Action("SequenceAcknowledgement"), s.confirm(1, 3)), ""))
+		s.send(4, 200, received(1, 4)+end) // it has no response
+		s.tell(wsr.Ask, 200, received(1, 4)+end)
 	}
 }
 

@@ -103,8 +103,9 @@ func (tx *Tx) AddEvent(r *Record, e Event) {
 
 // TrimHistory drops the trails of messages that were accepted before the retention began.
 func (s *Store) TrimHistory() error {
-	cutoff := uint64(max(s.now().Add(-s.layout.Load().history).UnixNano(), 0))
+	cutoff := uint64(max(s.ProvenTime().Add(-s.layout.Load().history).UnixNano(), 0))
 	return s.Update(func(tx *Tx) error {
+		tx.changeMeta() // so that an idle store notes the time too
 		tx.kv.Drop(engine.Span{From: keys.Event, To: keys.Make(keys.Event, cutoff)})
 		tx.kv.Drop(engine.Span{From: keys.EventTag, To: keys.Make(keys.EventTag, hourOf(cutoff))})
 		return nil

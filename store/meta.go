@@ -11,10 +11,12 @@ type meta struct {
 	ID     string
 	Epoch  uint64
 	Serial uint64 // the last one minted
-	// Horizon is the latest expiry that has been forgotten. Receiving never
-	// takes the time to be earlier, or a clock set back would let duplicates in.
+	// Horizon is the latest expiry that has been forgotten. Receiving takes no
+	// message that expires by then, or a clock set back would let duplicates in.
 	Horizon  time.Time
 	Restores uint64
+	// Noted is the time at which this was written, which is at least hourly. The next start compares its clock with it.
+	Noted reading
 }
 
 func (m *meta) Code(c *codec.Coder) {
@@ -23,6 +25,10 @@ func (m *meta) Code(c *codec.Coder) {
 	codec.Uint(c, 3, &m.Serial)
 	codec.Time(c, 4, &m.Horizon)
 	codec.Uint(c, 5, &m.Restores)
+	codec.Time(c, 6, &m.Noted.now)
+	codec.Int(c, 7, &m.Noted.by)
+	codec.Time(c, 8, &m.Noted.since)
+	codec.Time(c, 9, &m.Noted.until)
 }
 
 // A Restore is the record that a restore leaves for the next Open.

@@ -38,7 +38,9 @@ var (
 type Options struct {
 	Layout Layout
 	Log    *zap.Logger
-	Now    func() time.Time // time.Now by default
+	// Clock is watched for jumps. Now, if set, takes its place and is believed whatever it does.
+	Clock Clock
+	Now   func() time.Time
 	// MaxTakeBytes is DefaultMaxTakeBytes by default.
 	MaxTakeBytes int
 	// OnTimer is called when a timer fires for a key that is not the store's own.
@@ -54,7 +56,7 @@ type Store struct {
 	onTimer  func(*Tx, string)
 	onPurge  func(*Tx, string, Position)
 	log      *zap.Logger
-	now      func() time.Time
+	clock    *clock
 	id       string // sets this store's message ids apart from any other's
 	epoch    uint64 // counts the times that the store has been opened
 	restores uint64
@@ -80,16 +82,16 @@ func Open(backend engine.Backend, o Options) (*Store, error) {
 		return nil, errors.Join(err, backend.Close())
 	}
 	s := &Store{engine: engine.New(backend), sharing: sharingOf(backend), entriesBeforeRuns: entriesBeforeRuns,
-		maxTakeBytes: cmp.Or(o.MaxTakeBytes, DefaultMaxTakeBytes), onTimer: o.OnTimer, onPurge: o.OnPurge, stamps: stamper{}, log: log, now: o.Now}
-	if s.now == nil {
-		s.now = time.Now
-	}
+		maxTakeBytes: cmp.Or(o.MaxTakeBytes, DefaultMaxTakeBytes), onTimer: o.OnTimer, onPurge: o.OnPurge, stamps: stamper{}, log: log, clock: newClock(o, log)}
 	if s.onTimer == nil {
 		s.onTimer = func(tx *Tx, key string) { tx.SetTimer(tx.now.Add(time.Hour), key) } // it is kept for whoever knows the key
 	}
 	s.layout.Store(&layout{})
 	backend.Listen(s.onAnnounce)
-	err := s.Update(s.begin)
+	err := s.resumeClock()
+	if err == nil {
+		err = s.Update(s.begin)
+	}
 	if err == nil {
 		err = s.Configure(o.Layout)
 	}
@@ -139,6 +141,8 @@ func (s *Store) Restores() uint64 { return s.restores }
 
 // Now returns the time by the store's clock.
 func (s *Store) Now() time.Time { return s.now() }
+
+func (s *Store) now() time.Time { return s.clock.read().now }
 
 // View calls read with a snapshot of all that has been committed. It is for the packages under store.
 func (s *Store) View(read func(engine.Snapshot) error) error { return s.engine.View(read) }

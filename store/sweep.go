@@ -49,8 +49,31 @@ func (s *Store) trimInterval() time.Duration {
 // Sweep does now what the store does by itself as time passes: it fires the timers that are due.
 func (s *Store) Sweep(ctx context.Context) error { return s.sweep(ctx, time.Time{}) }
 
-func (s *Store) sweep(ctx context.Context, from time.Time) error {
-	span := engine.Span{From: timerKey(from, ""), To: timerKey(s.now(), "")}
+// sweep fires the timers that are due, from a time on. With the zero time, it also reviews the horizon.
+func (s *Store) sweep(ctx context.Context, from time.Time) (err error) {
+	r, setBack := s.clock.read(), s.clock.takeSetBack()
+	if setBack > 0 {
+		err = s.shiftWaits(ctx, setBack)
+	}
+	if err == nil && (setBack > 0 || from.IsZero()) {
+		err = s.reviewHorizon()
+	}
+	// The timers that a step forward has passed over wait until it is no longer in doubt.
+	if err == nil && r.by > 0 {
+		err = s.fireBetween(ctx, from.Add(-r.by), r.proven())
+		from = latest(from, r.since)
+	}
+	if err != nil {
+		return err
+	}
+	return s.fireBetween(ctx, from, r.now)
+}
+
+func (s *Store) fireBetween(ctx context.Context, from, to time.Time) error {
+	span := engine.Span{From: timerKey(from, ""), To: timerKey(to, "")}
+	if span.From >= span.To {
+		return nil
+	}
 	for ctx.Err() == nil {
 		var due []string
 		err := s.engine.View(func(snap engine.Snapshot) error {

@@ -17,7 +17,7 @@ type Tx struct {
 	kv     *engine.Tx
 	store  *Store
 	layout *layout
-	now    time.Time
+	reading
 
 	meta                  meta
 	metaRead, metaChanged bool
@@ -29,11 +29,12 @@ type Tx struct {
 // must be quick and have no effect outside tx but to set its caller's results.
 func (s *Store) Update(f func(tx *Tx) error) error {
 	return s.engine.Update(func(kv *engine.Tx) error {
-		tx := &Tx{kv: kv, store: s, layout: s.layout.Load(), now: s.now()}
+		tx := &Tx{kv: kv, store: s, layout: s.layout.Load(), reading: s.clock.read()}
 		if err := f(tx); err != nil {
 			return err
 		}
 		if tx.metaChanged {
+			tx.meta.Noted = tx.reading
 			tx.Save(keys.Meta, &tx.meta)
 		}
 		for _, q := range tx.queues {

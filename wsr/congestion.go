@@ -81,7 +81,7 @@ func (c *Congestion) measure(p *Policy, f *Flight, answered bool, now time.Time)
 // timedOut gives the next try of a body twice as long, as TCP backs off its timer (RFC 6298, section 5.5).
 // Exchanges that were under way together count once.
 func (c *Congestion) timedOut(f *Flight, now time.Time) {
-	if !f.Sent.Before(c.Slowed) {
+	if !f.Sent.Before(c.Slowed) || c.Slowed.After(now) {
 		c.Rate, c.Slowed = max(c.rate()/2, minRate), now
 	}
 }

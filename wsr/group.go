@@ -42,7 +42,8 @@ type Group struct {
 	Active    time.Time // when the sender was last heard
 	Closed    string    // why no more is delivered; empty while the group is open
 
-	Sequence // zero unless the group is one
+	Sequence    // zero unless the group is one
+	Unconfirmed []Unconfirmed
 }
 
 // A NumberedFault is the latest refusal of a message that has not been delivered.

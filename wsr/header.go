@@ -94,9 +94,9 @@ type Request struct {
 	Flags    Flags
 }
 
-// expires returns when the message may no longer be delivered. Real senders
+// Expires returns when the message may no longer be delivered. Real senders
 // put ExpiryTime after groupExpiryTime, and then the earlier one counts.
-func (r *Request) expires() time.Time { return earlier(r.Expiry, r.Timer.Expiry) }
+func (r *Request) Expires() time.Time { return earlier(r.Expiry, r.Timer.Expiry) }
 
 // AnswerKeptUntil returns how long the response to the message must be kept for a duplicate that asks again.
 func (r *Request) AnswerKeptUntil(now time.Time) time.Time {

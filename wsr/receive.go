@@ -15,6 +15,10 @@ type Arrival struct {
 	Invalid *Fault
 	// Unavailable is why the destination can take nothing just now, if so.
 	Unavailable *Fault
+	// ExpiryInDoubt means that the time is not known well enough to tell whether the message has expired, or its record been forgotten.
+	ExpiryInDoubt bool
+	// TwoWay is set for a request of a sequence that gets a response.
+	TwoWay bool
 }
 
 // An Action is what to do with the copy that arrived. It tells a repeat, which is not stored again, from a new message.
@@ -51,6 +55,9 @@ func (v *Verdict) Acknowledged() bool { return v.Action == Deliver || v.Action =
 // Receive applies an arrival to the group.
 func (g *Group) Receive(a Arrival, now time.Time) Verdict {
 	v := g.receive(a, now)
+	if a.TwoWay && (v.Action == Deliver || v.Action == Hold) {
+		g.AwaitResponse(a.Number)
+	}
 	if a.Protocol.IsRM() && (v.Fault == nil || v.Fault.Code != UnknownSequence) {
 		v.SequenceAck = new(g.SequenceAck())
 	}
@@ -84,7 +91,7 @@ func (g *Group) receive(a Arrival, now time.Time) Verdict {
 		return v
 	case a.Flags.Has(MessageOrder) && n != g.Next():
 		g.adopt(&a)
-		g.hold(n, a.expires())
+		g.hold(n, a.Expires())
 		v.Action = Hold
 		return v
 	default:
@@ -125,8 +132,10 @@ func (g *Group) check(a *Arrival, now time.Time) *Fault {
 		return a.Invalid
 	case g.Skipped.Contains(n):
 		return Faultf(PermanentProcessingFailure, "an operator has skipped number %d", n)
-	case now.After(a.expires()):
-		return Faultf(InvalidExpiryTime, "the message expired at %s, and it is now %s", formatDateTime(a.expires()), formatDateTime(now))
+	case a.ExpiryInDoubt:
+		return Faultf(MessageProcessingFailure, "the receiver's clock has jumped, so it cannot tell whether the message has expired: send it again later")
+	case now.After(a.Expires()):
+		return Faultf(InvalidExpiryTime, "the message expired at %s, and it is now %s", formatDateTime(a.Expires()), formatDateTime(now))
 	case g.Ended && n > g.Highest && g.Closed == "":
 		return Faultf(InvalidMessageParameters, "number %d is beyond the group's last, %d", n, g.Highest)
 	case g.Closed != "":
@@ -194,7 +203,7 @@ func (g *Group) adopt(a *Arrival) {
 		g.Ended = a.Last || a.Number == math.MaxUint64
 	}
 	g.Destination, g.Numbered, g.Flags = a.Destination, a.Numbered, a.Flags
-	g.MaxExpiry = later(g.MaxExpiry, a.expires())
+	g.MaxExpiry = later(g.MaxExpiry, a.Expires())
 	g.Remember = later(g.Remember, later(a.Expiry, a.Timer.Expiry))
 	g.setFault(a.Number, "")
 }

@@ -42,6 +42,8 @@ type RMMessage struct {
 	Request *Request
 	// Asks are the sequences whose acknowledgement is requested.
 	Asks []string
+	// OfferAcks are the first few acknowledgements, which can only be of sequences that the source has offered.
+	OfferAcks []OfferAck
 	// Own marks a message that is the protocol's own, and has nothing for an application.
 	Own bool
 
@@ -51,6 +53,12 @@ type RMMessage struct {
 	Sequence Sequence
 	Expires  string // as the source wrote it
 	Lifetime time.Duration
+}
+
+// An OfferAck says which responses of an offered sequence its source has.
+type OfferAck struct {
+	Offer     string
+	Responses []Range
 }
 
 // ParseRMMessage reads an envelope for which ProtocolOf gave p.
@@ -69,6 +77,10 @@ func ParseRMMessage(p Protocol, env *soap.Envelope, action string) (s RMMessage,
 		case h.Is(space, Ask.String()):
 			id, err = p.readIdentifier(h)
 			s.Asks = append(s.Asks, id)
+		case h.Is(space, "SequenceAcknowledgement") && len(s.OfferAcks) < maxAsks:
+			id, _ = p.readIdentifier(h) // one that cannot be read confirms nothing
+			ranges := p.readRanges(h)
+			s.OfferAcks = append(s.OfferAcks, OfferAck{id, ranges[:min(len(ranges), maxUnconfirmed)]})
 		}
 		if err != nil {
 			return s, err
@@ -90,6 +102,16 @@ func (p Protocol) readIdentifier(parent *soap.Element) (string, error) {
 		return "", soap.Clientf("%s needs an Identifier, of up to %d bytes", parent.Name().Local, MaxGroupIDLength)
 	}
 	return id, nil
+}
+
+// readRanges returns the ranges of a SequenceAcknowledgement.
+func (p Protocol) readRanges(block *soap.Element) (ranges []Range) {
+	for e := range block.Children() {
+		if r, ok := readRange(e, "Lower", "Upper"); ok && e.Is(p.Namespace(), "AcknowledgementRange") {
+			ranges = append(ranges, r)
+		}
+	}
+	return ranges
 }
 
 func (p Protocol) readSequence(block *soap.Element) (*Request, error) {

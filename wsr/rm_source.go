@@ -37,10 +37,8 @@ func (c *Control) ReadAnswer(env *soap.Envelope) (acks []Reply, w ControlResult,
 		}
 		// CXF writes None beside the ranges, and means the ranges.
 		w.Acknowledgement, w.Final = true, w.Final || h.Child(space, "Final") != nil
-		for e := range h.Children() {
-			if r, ok := readRange(e, "Lower", "Upper"); ok && e.Is(space, "AcknowledgementRange") {
-				acks = append(acks, Reply{Group: c.Group, Numbered: true, Range: r})
-			}
+		for _, r := range p.readRanges(h) {
+			acks = append(acks, Reply{Group: c.Group, Numbered: true, Range: r})
 		}
 	}
 	if fault := p.FaultIn(env); fault != nil {

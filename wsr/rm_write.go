@@ -43,7 +43,7 @@ func MessageUUID(sequence string, number uint64) string {
 // Append appends a SequenceAcknowledgement block.
 func (s *SequenceAck) Append(b []byte) []byte {
 	var content []byte
-	received := s.Received
+	received := s.listed()
 	switch {
 	case len(received) > 0:
 	case s.Protocol == RM10:

@@ -161,8 +161,8 @@ func (s *Sender) Apply(replies []Reply) {
 			case r.Fault.IsFinal() && f.Fault == "":
 				// A receiver may have delivered, and forgotten, a message that it calls expired.
 				f.Fault = r.Fault
-				if f.Withdrawn && r.Fault == InvalidExpiryTime {
-					f.Unknown = 0 // only the empty copy had expired
+				if f.Withdrawn && r.Fault == InvalidExpiryTime && f.Expiry.Sub(f.Sent) > maxSkew {
+					f.Unknown = 0 // only the empty copy had expired, so the peer would have remembered the message
 				} else if r.Fault != InvalidExpiryTime {
 					f.Unknown = max(f.Unknown-1, 0)
 				}

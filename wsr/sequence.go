@@ -46,6 +46,8 @@ type SequenceAck struct {
 	ID string
 	Sequence
 	Received Ranges
+	// Withheld are those of Received that are Unconfirmed, and so are not written.
+	Withheld []uint64
 	Final    bool // no more will be taken
 }
 
@@ -55,7 +57,11 @@ func (g *Group) SequenceAck() SequenceAck {
 	for _, r := range g.Held {
 		received.Add(r)
 	}
-	return SequenceAck{ID: g.ID, Sequence: g.Sequence, Received: received, Final: g.Closed != ""}
+	ack := SequenceAck{ID: g.ID, Sequence: g.Sequence, Received: received, Final: g.Closed != ""}
+	for _, u := range g.Unconfirmed {
+		ack.Withheld = append(ack.Withheld, u.Request)
+	}
+	return ack
 }
 
 // ApplyControl applies Ask, Close or Terminate (WS-RM 1.2, sections 3.8, 3.5 and 3.6).
@@ -71,6 +77,7 @@ func (g *Group) ApplyControl(verb Verb, p Protocol, destination string, now time
 		left.add(g.Close("its source closed it"))
 	case Terminate:
 		left.add(g.Close("its source terminated it"))
+		g.Unconfirmed = nil
 		g.Terminated, g.Remember = true, now.Add(terminatedMemory)
 	}
 	return left, nil

@@ -26,6 +26,7 @@ type world struct {
 	life    int      // the sender's, so that an exchange dies with it
 	waiting []uint64 // messages with no number
 	poison  map[uint64]bool
+	purged  map[uint64]bool // in flight
 	acked   map[uint64]bool
 	failed  map[uint64]Failure
 	sent    map[MessageID]Send
@@ -43,7 +44,7 @@ type world struct {
 
 func newWorld(seed uint64, p Protocol) *world {
 	w := &world{
-		Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, faulty: true, poison: map[uint64]bool{}, acked: map[uint64]bool{},
+		Rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, faulty: true, poison: map[uint64]bool{}, purged: map[uint64]bool{}, acked: map[uint64]bool{},
 		failed: map[uint64]Failure{}, sent: map[MessageID]Send{}, groups: map[string]*Group{}, held: map[MessageID]uint64{},
 	}
 	w.loss = w.Float64() * 0.4
@@ -84,8 +85,11 @@ func (w *world) stepSender() {
 	}
 	for _, send := range e.Sends {
 		id, life := send.Request.MessageID, w.life
-		if first, again := w.sent[id]; again && first != send {
+		if first, again := w.sent[id]; again && first != send && !send.Empty {
 			w.problem = fmt.Errorf("%v was sent as %+v and then as %+v", id, first, send)
+		}
+		if w.purged[send.Ref] != send.Empty {
+			w.problem = fmt.Errorf("%+v was sent, and purged=%t", send, w.purged[send.Ref])
 		}
 		w.sent[id] = send
 		if send.Protocol.IsRM() {
@@ -132,7 +136,7 @@ func (w *world) settle(e Effects) {
 	slices.Sort(w.waiting)
 }
 
-func (w *world) receiverTime() time.Time { return later(w.now.Add(w.skew), w.horizon) }
+func (w *world) receiverTime() time.Time { return w.now.Add(w.skew) }
 
 // receive returns the replies for the exchange itself.
 func (w *world) receive(send Send, mayRefuse bool) []Reply {
@@ -142,7 +146,8 @@ func (w *world) receive(send Send, mayRefuse bool) []Reply {
 		g = &Group{ID: r.Group}
 	}
 	a := Arrival{Request: &r, Destination: "inbox"}
-	if w.poison[send.Ref] {
+	a.ExpiryInDoubt = !r.Expires().Before(w.receiverTime()) && !r.Expires().After(w.horizon)
+	if w.poison[send.Ref] && !send.Empty {
 		a.Invalid = Faultf(PermanentProcessingFailure, "poison")
 	} else if mayRefuse && w.chance(0.05) {
 		a.Unavailable = Faultf(MessageProcessingFailure, "full")
@@ -185,9 +190,16 @@ func (w *world) sweepReceiver() {
 		now := w.now.Add(w.skew)
 		w.release(id, g.Advance(now).ToDeliver)
 		if g.Removable(now) {
-			w.horizon = later(w.horizon, g.Remember.Add(time.Microsecond))
+			w.horizon = later(w.horizon, g.MaxExpiry)
 			delete(w.groups, id)
 		}
+	}
+}
+
+// purge reports the message as the store does: the peer may have it.
+func (w *world) purge(ref uint64) {
+	if _, failed := w.failed[ref]; !failed && w.sender.Withdraw(ref) {
+		w.purged[ref], w.failed[ref] = true, Failure{PeerMayHave: true}
 	}
 }
 
@@ -203,6 +215,8 @@ func (w *world) tick() {
 		w.skew = time.Duration(w.IntN(2400)-1200) * time.Second
 	case w.chance(0.02):
 		w.skew = 0
+	case w.chance(0.02):
+		w.purge(w.Uint64N(80))
 	case w.forgetful && w.chance(0.01):
 		clear(w.groups)
 	}
@@ -255,7 +269,7 @@ func (w *world) check(total uint64) error {
 			return fmt.Errorf("%d was acknowledged, but delivered %d times and failed=%t", ref, times[ref], failed)
 		case failed && !f.PeerMayHave && times[ref] > w.repeats[ref]:
 			return fmt.Errorf("%d was delivered, but reported as certainly not: %+v", ref, f)
-		case failed && !w.poison[ref] && w.policy.Expiry > time.Hour && !w.policy.Ordered:
+		case failed && !w.poison[ref] && !w.purged[ref] && w.policy.Expiry > time.Hour && !w.policy.Ordered:
 			return fmt.Errorf("%d failed with time to spare: %+v", ref, f)
 		}
 	}

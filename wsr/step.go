@@ -102,8 +102,8 @@ func (g *OutGroup) settle(p *Policy, c *Congestion, now time.Time, e *Effects) {
 		if i == 0 && progress && f.Early > 0 && !f.Sending {
 			f.Due = earlier(f.Due, now) // its turn has come
 		}
-		if f.Sent.After(now) { // the clock has been set back
-			f.Sent, f.Due = now, earlier(f.Due, now.Add(p.Timeout))
+		if back := f.Sent.Sub(now); back > p.Timeout { // the clock has been set back
+			f.Sent, f.Due = now, f.Due.Add(-back)
 		}
 		if g.Ordered && progress && f.Attempts > 1 {
 			// The peer works, and all behind this message wait for it.

@@ -8,6 +8,9 @@ import (
 // rejectionsToFail is how often the peer must blame a message, with no RM fault, before we believe it.
 const rejectionsToFail = 3
 
+// maxSkew is how far we take it that a peer's clock may be ahead of ours.
+const maxSkew = time.Hour
+
 // longPast is the ExpiryTime of the copy that stands in for a withdrawn message.
 var longPast = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 

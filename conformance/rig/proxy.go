@@ -30,6 +30,9 @@ type Proxy struct {
 
 	mu     sync.Mutex
 	random *rand.Rand
+	// rate is in bytes a second, and freeAt is when the link will have carried all that it has been given.
+	rate   int
+	freeAt time.Time
 }
 
 // NewProxy starts a proxy to a host and port.
@@ -50,10 +53,29 @@ func (p *Proxy) Close() {
 	p.transport.CloseIdleConnections()
 }
 
+// SetRate has all bodies share a link of so many bytes a second. Zero is no limit.
+func (p *Proxy) SetRate(rate int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rate = rate
+}
+
+// crossingTime returns how long it is until the link has carried so many more bytes.
+func (p *Proxy) crossingTime(size int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.rate == 0 {
+		return 0
+	}
+	wait := max(time.Until(p.freeAt), 0) + time.Duration(size)*time.Second/time.Duration(p.rate)
+	p.freeAt = time.Now().Add(wait)
+	return wait
+}
+
 // forwardBody carries a body one way, or cuts the caller's connection.
 func (p *Proxy) forwardBody(r io.Reader) []byte {
 	body, err := io.ReadAll(r)
-	time.Sleep(p.faults.Delay)
+	time.Sleep(p.faults.Delay + p.crossingTime(len(body)))
 	p.mu.Lock()
 	lost := p.random.Float64() < p.faults.Drop
 	p.mu.Unlock()

@@ -81,7 +81,7 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, settings string, random *rand.Rand) *machine {
-	m := &machine{config: rig.Must(config.Parse("soak.yaml", []byte("listen: 127.0.0.1:0\n"+settings)))(t), random: random}
+	m := &machine{config: parse(t, settings), random: random}
 	m.Server = httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		address := m.address.Load()
 		if address == nil {

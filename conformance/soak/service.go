@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 
 	"wsrgate/conformance/rig"
@@ -18,6 +19,8 @@ type Service struct {
 	keys   map[call]string
 	calls  map[string]call
 	report Report
+	// The next inflated answers get so many bytes of padding.
+	inflated, padding int
 }
 
 type call struct {
@@ -38,13 +41,30 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	item, whole := itemIn(string(body))
-	answer := item.Payload()
+	answer := item.Payload() + s.takePadding()
 	w.Header().Set("Content-Type", "text/xml; charset=utf-8")
 	if first := s.note(call{r.URL.Path, item}, r.Header.Get("Idempotency-Key"), whole); first && r.URL.Path == "/flaky" {
 		w.WriteHeader(http.StatusInternalServerError)
 		answer = "<s:Fault><faultcode>s:Server</faultcode><faultstring>not this time</faultstring></s:Fault>"
 	}
 	_, _ = io.WriteString(w, rig.Envelope("", answer)) // the gateway may be gone
+}
+
+// Inflate makes the next n answers larger by so many bytes.
+func (s *Service) Inflate(n, bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inflated, s.padding = n, bytes
+}
+
+func (s *Service) takePadding() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inflated == 0 {
+		return ""
+	}
+	s.inflated--
+	return "<padding>" + strings.Repeat("x", s.padding) + "</padding>"
 }
 
 func (s *Service) note(c call, key string, whole bool) (first bool) {

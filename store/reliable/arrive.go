@@ -21,6 +21,8 @@ type Incoming struct {
 	Invalid *wsr.Fault
 	// Unfit sends the Draft of a sequence's message to the dead queue, for this reason.
 	Unfit error
+	// TwoWay is set for a request of a sequence that gets a response.
+	TwoWay bool
 	// Stream, Batch and Index are set if the sender is a wsrgate. Stream names the messages whose order this one keeps,
 	// in whatever group each comes. The other two are its store.Stamp.
 	Stream, Batch string
@@ -71,8 +73,9 @@ func (s *Store) Arrive(in Incoming) (r Result, err error) {
 		g := storedGroup{Group: wsr.Group{ID: in.Request.Group}}
 		tx.Load(k, &g)
 		wasOpen := g.isOpen()
-		arrival := wsr.Arrival{Request: in.Request, Destination: address, Invalid: in.Invalid, Unavailable: in.refusal(tx, &g)}
-		r = Result{Verdict: g.Receive(arrival, receiverTime(tx))}
+		arrival := wsr.Arrival{Request: in.Request, Destination: address, Invalid: in.Invalid, Unavailable: in.refusal(tx, &g), TwoWay: in.TwoWay}
+		arrival.ExpiryInDoubt = !in.Request.Protocol.IsRM() && tx.IsInDoubt(in.Request.Expires())
+		r = Result{Verdict: g.Receive(arrival, tx.ProvenTime())}
 		if r.Forget {
 			return nil
 		}

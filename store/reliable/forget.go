@@ -43,7 +43,7 @@ func (s *Store) forgetSingletons(ctx context.Context) (next time.Time, searched 
 	next = s.Queues.Now().Add(wsr.Margin) // for one that arrives from now on
 	for span, more := keys.Under(keys.Group), true; more && err == nil; {
 		var expired []string
-		start, now, budget := time.Now(), s.Queues.Now(), 20_000 // a snapshot pins old data, so each serves for a short stretch
+		start, now, budget := time.Now(), s.Queues.ProvenTime(), 20_000 // a snapshot pins old data, so each serves for a short stretch
 		more = false
 		err = s.Queues.View(func(snap engine.Snapshot) error {
 			return codec.Scan(snap, span, &storedGroup{}, func(k []byte, g *storedGroup) bool {

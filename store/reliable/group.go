@@ -42,6 +42,10 @@ func (g *storedGroup) Code(c *codec.Coder) {
 	codec.String(c, 21, &g.Offer)
 	codec.Uint(c, 22, &g.Responses)
 	codec.Bool(c, 23, &g.Terminated)
+	codec.List(c, 24, &g.Unconfirmed, func(u *wsr.Unconfirmed, c *codec.Coder) {
+		codec.Uint(c, 1, &u.Request)
+		codec.Uint(c, 2, &u.Response)
+	})
 }
 
 func codeRange(r *wsr.Range, c *codec.Coder) {
@@ -54,7 +58,15 @@ func groupKey(user, id string) string { return keys.Group + user + "\x00" + id }
 // saveGroup moves a group's timer only to bring it forward. One that fires early is simply set again.
 // A singleton gets none: see forgetSingletons.
 func saveGroup(tx *store.Tx, k string, g *storedGroup) {
-	if deadline := latest(g.Deadline(), tx.Now()); g.Numbered && (g.armed.IsZero() || deadline.Before(g.armed)) {
+	soonest := tx.Now()
+	if proven := tx.ProvenTime(); proven.Before(soonest) {
+		// The rules go by the proven time. What they have noted as happening now must not look old once that catches up.
+		if !g.Active.Before(proven) {
+			g.Active = latest(g.Active, tx.Now())
+		}
+		soonest = soonest.Add(time.Minute)
+	}
+	if deadline := latest(g.Deadline(), soonest); g.Numbered && (g.armed.IsZero() || deadline.Before(g.armed)) {
 		tx.CancelTimer(g.armed, k)
 		g.armed = deadline
 		tx.SetTimer(deadline, k)
@@ -70,11 +82,13 @@ func reviewGroup(tx *store.Tx, k string) {
 		return
 	}
 	tx.CancelTimer(g.armed, k)
-	settleLeftovers(tx, k, &g, g.Advance(tx.Now()))
-	if g.Removable(tx.Now()) {
+	settleLeftovers(tx, k, &g, g.Advance(tx.ProvenTime()))
+	if g.Removable(tx.ProvenTime()) {
 		countClosing(tx, k, &g)
 		tx.Delete(k)
-		tx.RaiseHorizon(g.Remember.Add(time.Microsecond))
+		if !g.MaxExpiry.IsZero() {
+			tx.RaiseHorizon(g.MaxExpiry.Add(time.Microsecond)) // times are stored rounded down
+		}
 		return
 	}
 	g.armed = time.Time{}

@@ -87,7 +87,7 @@ func (s *Store) SkipRange(user, id string, gap wsr.Range) (released uint64, err 
 		if !tx.Load(k, &g) {
 			return fmt.Errorf("the group %.200q %w", id, store.ErrNotFound)
 		}
-		g.Advance(receiverTime(tx)) // if that closes it, there is no gap and nothing is stored
+		g.Advance(tx.ProvenTime()) // if that closes it, there is no gap and nothing is stored
 		switch skipped, held, ok := g.Skip(); {
 		case !ok:
 			return fmt.Errorf("the group %.200q %w", id, ErrNoGap)

@@ -68,9 +68,6 @@ func (s *Store) Close() error {
 	return s.Queues.Close()
 }
 
-// receiverTime is never before an expiry whose record has been forgotten, or a clock that is set back would let duplicates in.
-func receiverTime(tx *store.Tx) time.Time { return latest(tx.Now(), tx.Horizon()) }
-
 func latest(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b

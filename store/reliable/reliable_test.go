@@ -224,3 +224,15 @@ func TestAQueueThatStopsTransferringFreesItsFlights(t *testing.T) {
 		l.Receives("out", 5, "a")
 	})
 }
+
+func TestAnIdleTransferAsksForNoTurn(t *testing.T) {
+	l := newLink(t, storetest.Pebble, true)
+	l.SendText("out", "a")
+	if due := l.step(wsr.PeerEvents{}, "a g1 #0"); !due.InFlight {
+		t.Error("nothing is in flight")
+	}
+	l.step(wsr.PeerEvents{Replies: reply("g1", 0, "")})
+	if due := l.step(wsr.PeerEvents{}); due.InFlight || due.Full || !due.Wake.IsZero() {
+		t.Errorf("an idle turn gave %+v", due)
+	}
+}

@@ -39,7 +39,7 @@ func (s *Store) CreateSequence(a Address, id string, terms wsr.Sequence, lifetim
 			return wsr.Faultf(wsr.CreateSequenceRefused, "this user has the limit of %d open groups and sequences: terminate those that are finished", MaxOpenGroups)
 		}
 		charge(tx, k, usage{openGroups: 1})
-		saveGroup(tx, k, &storedGroup{Group: wsr.NewSequence(id, a.String(), terms, lifetime, receiverTime(tx))})
+		saveGroup(tx, k, &storedGroup{Group: wsr.NewSequence(id, a.String(), terms, lifetime, tx.Now())})
 		return nil
 	})
 }
@@ -52,7 +52,7 @@ func (s *Store) ApplyControl(a Address, p wsr.Protocol, verb wsr.Verb, id string
 		g := storedGroup{Group: wsr.Group{ID: id}}
 		found := tx.Load(k, &g)
 		var left wsr.Leftovers
-		left, fault = g.ApplyControl(verb, p, a.String(), receiverTime(tx))
+		left, fault = g.ApplyControl(verb, p, a.String(), tx.ProvenTime())
 		if found {
 			settleLeftovers(tx, k, &g, left)
 			saveGroup(tx, k, &g)
@@ -79,11 +79,42 @@ func (s *Store) NumberResponse(user string, request wsr.MessageID) (number uint6
 		if !tx.Load(k, &g) {
 			return fmt.Errorf("the sequence %.200q %w", request.Group, store.ErrNotFound)
 		}
-		g.Responses++
-		number = g.Responses
+		number = g.NumberResponse(request.Number)
 		tx.Save(k, &g)
+		tx.SetNote(store.NoteOffer, offerName(user, g.Offer), []byte(request.Group), tx.EndOfDayAfter(wsr.Memory))
 		tx.SetNote(store.NoteResponse, name, binary.AppendUvarint(nil, number), tx.Now().Add(wsr.Memory+wsr.Margin))
 		return nil
 	})
 	return number, err
+}
+
+func offerName(user, offer string) string { return user + "\x00" + offer }
+
+// NoResponse notes that a request which was taken as TwoWay has no response after all.
+func (s *Store) NoResponse(user string, request wsr.MessageID) error {
+	return s.Queues.Update(func(tx *store.Tx) error {
+		changeGroup(tx, groupKey(user, request.Group), func(g *wsr.Group) { g.NoResponse(request.Number) })
+		return nil
+	})
+}
+
+// ConfirmResponses takes a source's acknowledgements of the sequences that it has offered. Any other changes nothing.
+func (s *Store) ConfirmResponses(user string, acks []wsr.OfferAck) error {
+	return s.Queues.Update(func(tx *store.Tx) error {
+		for _, ack := range acks {
+			if id := tx.Note(store.NoteOffer, offerName(user, ack.Offer)); id != nil {
+				changeGroup(tx, groupKey(user, string(id)), func(g *wsr.Group) { g.Confirm(ack.Responses) })
+			}
+		}
+		return nil
+	})
+}
+
+// changeGroup is for a change that moves no deadline.
+func changeGroup(tx *store.Tx, k string, change func(*wsr.Group)) {
+	var g storedGroup
+	if tx.Load(k, &g) {
+		change(&g.Group)
+		tx.SaveIfChanged(k, &g)
+	}
 }

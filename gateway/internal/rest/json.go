@@ -73,6 +73,9 @@ func (a *API) commit(c *httpserver.Call, receipts []string, list []Message, dest
 		if err != nil {
 			return nil, httpserver.BadRequest(err)
 		}
+		if ttl := time.Duration(list[i].TTL); ttl > 0 { // by the store's time, which a jump of the system clock does not move
+			m.Expiration = a.store.Now().Add(ttl).Truncate(time.Millisecond)
+		}
 		t.Sends = append(t.Sends, broker.Outgoing{Destination: to, Message: m, Via: "by the API"})
 	}
 	return a.broker.Commit(c.R.Context(), c.Client(), t)

@@ -14,6 +14,9 @@ func (v *rmExchange) addAck(s wsr.SequenceAck) {
 	v.acks = append(slices.DeleteFunc(v.acks, func(older wsr.SequenceAck) bool { return older.ID == s.ID }), s)
 }
 
+// lastAck returns the acknowledgement that addAck was last given.
+func (v *rmExchange) lastAck() *wsr.SequenceAck { return &v.acks[len(v.acks)-1] }
+
 // takeAcks appends the acknowledgements that are due at an address, which then no longer are.
 func (v *rmExchange) takeAcks(header []byte, address string) []byte {
 	v.acks = slices.DeleteFunc(v.acks, func(s wsr.SequenceAck) bool {

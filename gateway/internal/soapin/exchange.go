@@ -40,10 +40,11 @@ type syncCall struct {
 // Origin implements waitingCaller. All copies of a reliable message share one answer.
 func (e *syncCall) Origin(request *wsr.Request) store.Caller {
 	e.caller = store.Caller{Note: rand.Text(), Once: request == nil}
-	e.caller.Until, _ = e.ctx.Deadline()
+	deadline, _ := e.ctx.Deadline()
+	e.caller.Until = e.store.Now().Add(time.Until(deadline))
 	if request != nil && request.Flags.Has(wsr.DuplicateElimination) {
 		e.caller.Note = fmt.Sprintf("%q %q %q %d", e.call.Name, e.call.User.Name, request.Group, request.Number)
-		e.caller.Until, e.inSequence = request.AnswerKeptUntil(time.Now()), request.Protocol.IsRM()
+		e.caller.Until, e.inSequence = request.AnswerKeptUntil(e.store.Now()), request.Protocol.IsRM()
 	}
 	return e.caller
 }

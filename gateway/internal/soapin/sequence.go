@@ -47,6 +47,11 @@ func (r *Receiver) takeRM(c *httpserver.Call, env *soap.Envelope, in intake, p w
 	if v.Verb == 0 && v.Request != nil && !v.Request.Last && env.Header(soapmap.Namespace, "Message") != nil {
 		v.Own = false // an application's message with no body, whatever its action
 	}
+	if len(v.OfferAcks) > 0 {
+		if err := v.groups.ConfirmResponses(v.address.User, v.OfferAcks); err != nil {
+			r.log.Error("storing a source's acknowledgement failed; its next one will do", zap.Error(err))
+		}
+	}
 	// What is only asked in passing must not cost a message its delivery.
 	alone := v.Own && v.Request == nil && v.Verb == 0
 	for _, id := range v.Asks {
@@ -115,7 +120,7 @@ func (v *rmExchange) end() error {
 	name, id := v.Verb.String()+"Response", v.ID
 	if v.Protocol == wsr.RM10 {
 		// That version has no response, but WCF expects the end of the offered sequence in its place.
-		name, id = wsr.Terminate.String(), v.acks[len(v.acks)-1].Offer
+		name, id = wsr.Terminate.String(), v.lastAck().Offer
 		if id == "" || v.call.Addressing.ReplyTo.IsNone() {
 			return accepted(v.call, http.StatusAccepted)
 		}
@@ -133,6 +138,7 @@ func (v *rmExchange) arrive() error {
 		if err := v.checkReplyTo(v.call, &v.in); err != nil {
 			return err
 		}
+		arrival.TwoWay = !v.in.isOneWay()
 		arrival.Unfit = v.prepare(v.call, v.in, &arrival)
 		if errors.Is(arrival.Unfit, auth.ErrForbidden) {
 			return arrival.Unfit // the source keeps the message until it has the right
@@ -183,6 +189,7 @@ func (v *rmExchange) respond(got *reliable.Result, unfit error) (err error) {
 	var answer *response
 	switch {
 	case v.Own && v.Request.Last && offer != "" && !a.ReplyTo.IsNone():
+		v.lastAck().Withheld = nil // the source has finished, and waits for all to be acknowledged
 		answer = &response{Message: soap.Message{Version: v.call.Version}, Status: http.StatusOK, Action: v.Protocol.Action("LastMessage")}
 	case v.Own || v.in.isOneWay() && (unfit == nil || got.Action == wsr.Duplicate || got.Action == wsr.StillHeld):
 		return v.acknowledge()
@@ -201,9 +208,16 @@ func (v *rmExchange) respond(got *reliable.Result, unfit error) (err error) {
 		return accepted(v.call, answer.Status)
 	}
 	if answer.Status == http.StatusAccepted {
+		if err := v.groups.NoResponse(v.address.User, v.Request.MessageID); err != nil {
+			return v.postpone(zap.ErrorLevel, err)
+		}
+		v.lastAck().Include(v.Request.Number)
 		return v.acknowledge()
 	}
 	addressing := answer.addressing(a)
+	if ack := v.lastAck(); ack.AcksTo.Address == addressing.To.Address {
+		ack.Include(v.Request.Number)
+	}
 	if offer != "" && (v.Own || !v.in.isOneWay()) {
 		number, err := v.groups.NumberResponse(v.address.User, v.Request.MessageID)
 		if err != nil {

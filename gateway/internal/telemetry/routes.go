@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/pprof"
 
@@ -18,7 +19,7 @@ func (m *Metrics) Routes(state State) []httpserver.Route {
 			return c.JSON(http.StatusOK, status{"ok"})
 		}},
 		{Method: http.MethodGet, Path: "/readyz", Access: httpserver.Anyone, Handle: func(c *httpserver.Call) error {
-			if err := state.Store.Health(); err != nil {
+			if err := cmp.Or(state.Store.Health(), state.Store.ClockHealth()); err != nil {
 				return &httpserver.Error{Status: http.StatusServiceUnavailable, Err: err}
 			}
 			return c.JSON(http.StatusOK, status{"ready"})

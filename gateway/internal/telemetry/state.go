@@ -60,7 +60,7 @@ func oneIf(condition bool) float64 {
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	s := sink(out)
 	readable := c.collectQueues(s) == nil && c.collectGaps(s) == nil
-	s.gauge("ready", "Whether the store can be read and takes messages.", oneIf(readable && c.Store.Health() == nil))
+	s.gauge("ready", "Whether the store can be read and takes messages, and the clock is trusted.", oneIf(readable && c.Store.Health() == nil && c.Store.ClockHealth() == nil))
 	for _, service := range c.Dispatcher.Services() {
 		for _, state := range dispatch.States {
 			s.gauge("service_state", "1 for the state that a service is in.", oneIf(service.State == state), "service", service.Name, "state", string(state))
