@@ -221,13 +221,15 @@ func (t *probe) faulted(a answer, m wire.Message, fault wire.Fault) {
 	t.soapFault(a, m.Version, fault.Side())
 }
 
+// soapFault requires a SOAP Fault. SOAP 1.2 gives a Sender fault the status 400, but WCF reads it only under 500, so
+// either is taken.
 func (t *probe) soapFault(a answer, v wire.Version, side wire.Side) {
-	status := http.StatusInternalServerError
+	statuses, want := []int{http.StatusInternalServerError}, "500"
 	if v == wire.SOAP12 && side == wire.Client {
-		status = http.StatusBadRequest
+		statuses, want = append(statuses, http.StatusBadRequest), "400 or 500"
 	}
-	if a.SOAPFault != v.Code(side) || a.status != status {
-		t.failf(fmt.Sprintf("HTTP %d with a %s SOAP Fault", status, v.Code(side)), "%v", a)
+	if a.SOAPFault != v.Code(side) || !slices.Contains(statuses, a.status) {
+		t.failf(fmt.Sprintf("HTTP %s with a %s SOAP Fault", want, v.Code(side)), "%v", a)
 	}
 }
 

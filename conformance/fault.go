@@ -55,7 +55,7 @@ func faultCases() []Case {
 		check{"timer-dropped", Recalled, []int{71}, "Dropping the timer within a group gets InvalidMessageParameters.", changesTimer(func() string { return "" })},
 		check{"group-expiry-too-early", Recalled, []int{72}, "A groupExpiryTime before an earlier message's ExpiryTime gets InvalidMessageParameters.",
 			changesTimer(func() string { return wire.GroupExpiry(time.Now().Add(lifetime / 2)) })},
-		check{"soap12", Recalled, []int{55, 75}, "In SOAP 1.2 a format fault comes with a Sender fault and HTTP 400.", func(t *probe) {
+		check{"soap12", Recalled, []int{55, 75}, "In SOAP 1.2 a format fault comes with a Sender fault, and HTTP 400 or 500.", func(t *probe) {
 			m := bothTimers(t.group(wire.ExactlyOnce).at(0))
 			m.Version = wire.SOAP12
 			a := t.send(m)

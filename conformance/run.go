@@ -3,6 +3,7 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,8 @@ type Options struct {
 	API string
 	// Username and Password are Basic credentials for URL and API.
 	Username, Password string
+	// TLS has the client certificate and the roots for an https URL. Nil means the defaults.
+	TLS *tls.Config
 	// Callback is the host:port on which the suite takes callbacks, as the receiver can reach it. The default is a
 	// free port on loopback.
 	Callback string
@@ -96,8 +99,10 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		return nil, fmt.Errorf("no case matches %q", o.Filter)
 	}
 	o.Timeout, o.Span, o.Wait = cmp.Or(o.Timeout, 15*time.Second), cmp.Or(o.Span, 3*time.Second), cmp.Or(o.Wait, 2*time.Minute)
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = o.TLS
 	s := &suite{Options: o, mux: http.NewServeMux(), client: &http.Client{
-		Transport:     http.DefaultTransport.(*http.Transport).Clone(),
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	defer s.client.CloseIdleConnections()

@@ -127,7 +127,7 @@ func endChecks(v wire.RM) []check {
 		{"fault-soap11", Recalled, nil, "In SOAP 1.1 that is a Client fault with a SequenceFault header.", func(t *probe) {
 			t.unknownSequenceFault(wire.SOAP11)
 		}},
-		{"fault-soap12", Recalled, nil, "In SOAP 1.2 it is a Sender fault with HTTP 400, and the Identifier in its Detail.", func(t *probe) {
+		{"fault-soap12", Recalled, nil, "In SOAP 1.2 it is a Sender fault with HTTP 400 or 500, and the Identifier in its Detail.", func(t *probe) {
 			s, a := t.unknownSequenceFault(wire.SOAP12)
 			detail := wire.Child(wire.Child(a.Body, string(wire.SOAP12), "Fault"), string(wire.SOAP12), "Detail")
 			if got := wire.Text(detail, v, "Identifier"); got != s.id {

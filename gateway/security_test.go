@@ -88,15 +88,15 @@ func TestCredentials(t *testing.T) {
 		{401, "", ""}, {401, basic("hashed", "wrong"), ""}, {202, basic("hashed", password), ""}, {401, basic("hashed", ""), ""},
 		{202, basic("plain", password), ""}, {401, basic("robot", ""), ""}, {401, basic(password, "plain"), ""},
 		{202, "Bearer t0ken", ""}, {401, "Bearer ", ""},
-		{202, "", usernameToken("hashed", text)}, {401, "", usernameToken("robot", "<w:Password/>")},
-		{202, "", usernameToken("plain", digest)}, {401, "", usernameToken("plain", digest)},
-		{401, "", usernameToken("plain", passwordDigest(time.Now().Add(-time.Hour)))},
+		{202, "", usernameToken("hashed", text)}, {500, "", usernameToken("robot", "<w:Password/>")},
+		{202, "", usernameToken("plain", digest)}, {500, "", usernameToken("plain", digest)},
+		{500, "", usernameToken("plain", passwordDigest(time.Now().Add(-time.Hour)))},
 	} {
 		var headers []string
 		if c.authorization != "" {
 			headers = []string{"Authorization", c.authorization}
 		}
-		g.Expect(c.status, "", postInbox, rig.Envelope(c.header, "<a/>"), headers...)
+		g.Expect(c.status, map[int]string{500: ":FailedAuthentication<"}[c.status], postInbox, rig.Envelope(c.header, "<a/>"), headers...)
 		if c.status == 202 {
 			accepted++
 		}

@@ -78,6 +78,6 @@ func TestSecurityIsCheckedAfterAuthentication(t *testing.T) {
 	signed := securityHeader(signature)
 	g.Expect(401, "credentials", postInbox, rig.Envelope(signed, "<a/>"))
 	g.Expect(500, "Signature", postInbox, rig.Envelope(usernameToken("u", "<w:Password>"+password+"</w:Password>")+signed, "<a/>"))
-	g.Expect(400, "<soap:Subcode><soap:Value>code:UnsupportedAlgorithm<", postInbox,
+	g.Expect(500, "<soap:Subcode><soap:Value>code:UnsupportedAlgorithm<", postInbox,
 		string(soap.Build(soap.V12, []byte(signed), []byte("<a/>"))), "Authorization", basic("u", password))
 }

@@ -159,10 +159,19 @@ func UUID(name string) string {
 
 // withAttr adds an attribute to the XML of e, under a prefix that is not in use.
 func (e *Element) withAttr(xml []byte, space, local, value string) []byte {
+	prefix := e.unusedPrefix()
+	return e.withAttrs(xml, prefix, space, AppendAttr(nil, prefix+":"+local, value))
+}
+
+// withAttrs adds attributes to the XML of e, and declares their prefix.
+func (e *Element) withAttrs(xml []byte, prefix, space string, attrs []byte) []byte {
+	return slices.Concat(xml[:e.nameEnd()], AppendAttr(nil, "xmlns:"+prefix, space), attrs, xml[e.nameEnd():])
+}
+
+func (e *Element) unusedPrefix() string {
 	prefix := "env"
 	for e.Resolve(prefix+":x").Space != "" {
 		prefix += "_"
 	}
-	attr := AppendAttr(AppendAttr(nil, "xmlns:"+prefix, space), prefix+":"+local, value)
-	return slices.Concat(xml[:e.nameEnd()], attr, xml[e.nameEnd():])
+	return prefix
 }

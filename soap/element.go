@@ -97,6 +97,12 @@ func (e *Element) AttrIn(space, local string) string {
 // HasAttr reports whether e has an attribute with no prefix, empty or not. It is false for nil.
 func (e *Element) HasAttr(local string) bool { return e != nil && findAttr(e.attrs, "", local) != nil }
 
+// IsNil reports whether e has xsi:nil set, which stands for a value that is absent.
+func (e *Element) IsNil() bool {
+	value := e.AttrIn("http://www.w3.org/2001/XMLSchema-instance", "nil")
+	return value == "true" || value == "1"
+}
+
 // Attrs returns e's attributes in the order in which they were written, without the namespace declarations.
 func (e *Element) Attrs() []xml.Attr {
 	var attrs []xml.Attr

@@ -1,7 +1,5 @@
 package soap
 
-import "bytes"
-
 // MaxSize is the limit on a message. An HTTP body may be a little larger, for the envelope and MIME around it.
 const (
 	MaxSize     = 64 << 20
@@ -134,10 +132,11 @@ func (s *scanner) checkGrowth(size int) {
 	}
 }
 
-// Header returns the first header block with this name, or nil.
+// Header returns the first header block with this name, or nil. A block that is xsi:nil counts as absent, since that
+// is how Axis writes an optional header that it was not given.
 func (env *Envelope) Header(space, local string) *Element {
 	for _, h := range env.Headers {
-		if h.Is(space, local) {
+		if h.Is(space, local) && !h.IsNil() {
 			return h
 		}
 	}
@@ -146,28 +145,6 @@ func (env *Envelope) Header(space, local string) *Element {
 
 // Block returns one of env's header blocks as XML that stands alone.
 func (env *Envelope) Block(h *Element) []byte { return h.appendXML(nil, env.blockScope) }
-
-// MustUnderstand reports whether a header block has the given version's mustUnderstand attribute set (SOAP 1.1,
-// section 4.2.3; SOAP 1.2 part 1, section 5.2.3).
-func MustUnderstand(block *Element, v Version) bool {
-	value := block.AttrIn(v.Namespace(), "mustUnderstand")
-	return value == "1" || value == "true"
-}
-
-// Retarget returns a header block for an envelope of version v. A block that
-// was marked mustUnderstand in the other version gains the mark in this one,
-// or the receiver would be free to ignore it.
-func Retarget(block []byte, v Version) []byte {
-	other := V12 - v
-	if !bytes.Contains(block, []byte(other.Namespace())) {
-		return block
-	}
-	e, err := ParseElement(block)
-	if err != nil || !MustUnderstand(e, other) || findAttr(e.attrs, v.Namespace(), "mustUnderstand") != nil {
-		return block
-	}
-	return e.withAttr(e.raw(), v.Namespace(), "mustUnderstand", "1")
-}
 
 // Build returns an envelope. Header and body are XML, and may use the prefix "soap" for the envelope's namespace.
 func Build(v Version, header, body []byte) []byte {

@@ -42,13 +42,10 @@ func Serverf(format string, args ...any) *Fault {
 
 func (f *Fault) Error() string { return f.Reason }
 
-// Status returns the fault's HTTP status (SOAP 1.1, section 6.2; SOAP 1.2 part 2, section 7.5.2.2).
-func (f *Fault) Status(v Version) int {
-	if v == V12 && f.Code == Client {
-		return http.StatusBadRequest
-	}
-	return http.StatusInternalServerError
-}
+// Status returns the fault's HTTP status, which is 500 in both versions (SOAP 1.1, section 6.2). SOAP 1.2 asks for 400
+// with a Sender fault (part 2, section 7.5.2.2). We deviate as WCF's services do, because its clients discard a fault
+// that comes under 400.
+func (f *Fault) Status(Version) int { return http.StatusInternalServerError }
 
 // XML returns the Fault element, with the namespace declarations that it needs.
 func (f *Fault) XML(v Version) []byte {

@@ -3,6 +3,7 @@ package soap
 import (
 	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 )
 
@@ -21,6 +22,9 @@ func Decode(header http.Header, body []byte) (*Envelope, error) { return decode(
 func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label string) ([]byte, error)) (*Envelope, error) {
 	outer := MediaType(header.Get("Content-Type"))
 	guess := &Envelope{Version: VersionOf(header)}
+	if outer.Type() == "application/dime" {
+		return guess, Clientf("DIME is not supported: have the client send its attachments by MTOM, or by MIME as SOAP with Attachments")
+	}
 	root := Attachment{ContentType: string(outer), Data: body}
 	var attachments []Attachment
 	var err error
@@ -80,10 +84,11 @@ func (m *Message) Encode() (contentType string, body []byte) {
 	return related + params + action, body
 }
 
-// Respond writes m as an HTTP response.
+// Respond writes m as an HTTP response. It states the length, because some old clients cannot read a chunked body.
 func (m *Message) Respond(w http.ResponseWriter, status int) error {
 	contentType, body := m.Encode()
 	w.Header()["Content-Type"] = []string{contentType}
+	w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	w.WriteHeader(status)
 	_, err := w.Write(body)
 	return err

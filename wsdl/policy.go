@@ -25,9 +25,12 @@ func splitQuery(query string) (document string, reliable bool) {
 	var others []string
 	for part := range strings.SplitSeq(strings.ToLower(query), "&") {
 		part = strings.TrimSuffix(part, "=")
-		if part == reliableFlag {
+		switch part {
+		case reliableFlag:
 			reliable = true
-		} else {
+		case "singlewsdl": // the name that WCF's services give their WSDL, and that its users type
+			others = append(others, "wsdl")
+		default:
 			others = append(others, part)
 		}
 	}

@@ -201,6 +201,14 @@ func TestClientCertificateAndAuthorityAreUsed(t *testing.T) {
 	sh.fails("certificate", "queues")
 	sh.prints("certificates-0", "queues", "--ca", filepath.Join(dir, "ca.pem"))
 	sh.prints("certificates-1", "queues", "--ca", filepath.Join(dir, "ca.pem"), "--cert", filepath.Join(dir, "client.pem"))
+
+	// The suite checks its target first, and only a client with a certificate gets as far as this refusal.
+	guarded := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	guarded.TLS, guarded.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, server.Config.ErrorLog
+	guarded.StartTLS()
+	defer guarded.Close()
+	sh.fails("unknown authority", "conformance", guarded.URL)
+	sh.fails("HTTP 403", "conformance", guarded.URL, "--ca", filepath.Join(dir, "ca.pem"), "--cert", filepath.Join(dir, "client.pem"))
 }
 
 func TestCompletionOffersCommandsAndQueues(t *testing.T) {

@@ -29,6 +29,7 @@ type conformanceCmd struct {
 	API      string `name:"api" placeholder:"URL" help:"Base URL of the wsrgate behind the endpoint, to check deliveries too."`
 	User     string `placeholder:"NAME" help:"User for Basic authentication, with the password in WSRGATE_PASSWORD."`
 	Callback string `placeholder:"HOST:PORT" help:"Where to take callbacks, as the receiver reaches it. Default: a free port on loopback."`
+	tlsFlags
 
 	Listen string        `placeholder:"HOST:PORT" help:"Play the receiver here, to test a sender."`
 	Wait   time.Duration `default:"2m" help:"The longest time to listen."`
@@ -39,9 +40,13 @@ type conformanceCmd struct {
 
 // Run runs the suite, and fails if a case does.
 func (c *conformanceCmd) Run(ctx context.Context, out io.Writer) error {
+	settings, err := c.certificates().TLS()
+	if err != nil {
+		return err
+	}
 	var own launcher
 	options := conformance.Options{
-		URL: c.URL, API: c.API, Username: c.User, Password: os.Getenv("WSRGATE_PASSWORD"), Callback: c.Callback,
+		URL: c.URL, API: c.API, Username: c.User, Password: os.Getenv("WSRGATE_PASSWORD"), TLS: settings, Callback: c.Callback,
 		Listen: c.Listen, Wait: c.Wait, Launch: own.launch, Log: own.log,
 		Filter: c.Filter, Timeout: c.Timeout, Span: c.Span,
 		Listening: func(url string, messages int) {

@@ -18,16 +18,26 @@ type remote struct {
 	User         string `group:"Connection" env:"WSRGATE_USER" placeholder:"NAME" help:"A user, whose password is in WSRGATE_PASSWORD or a file."`
 	PasswordFile string `group:"Connection" env:"WSRGATE_PASSWORD_FILE" placeholder:"FILE" predictor:"file" help:"A file with the password."`
 	TokenFile    string `group:"Connection" env:"WSRGATE_TOKEN_FILE" placeholder:"FILE" predictor:"file" help:"A file with a bearer token, in place of WSRGATE_TOKEN."`
-	Cert         string `group:"Connection" env:"WSRGATE_CERT" placeholder:"FILE" predictor:"file" help:"A client certificate, in PEM."`
-	Key          string `group:"Connection" env:"WSRGATE_KEY" placeholder:"FILE" predictor:"file" help:"Its private key, unless that is in the same file."`
-	CA           string `group:"Connection" env:"WSRGATE_CA" name:"ca" placeholder:"FILE" predictor:"file" help:"The certificates to trust, in place of the system's."`
+	tlsFlags
+}
+
+// tlsFlags are the flags of every command that makes a TLS connection.
+type tlsFlags struct {
+	Cert string `group:"Connection" env:"WSRGATE_CERT" placeholder:"FILE" predictor:"file" help:"A client certificate, in PEM."`
+	Key  string `group:"Connection" env:"WSRGATE_KEY" placeholder:"FILE" predictor:"file" help:"Its private key, unless that is in the same file."`
+	CA   string `group:"Connection" env:"WSRGATE_CA" name:"ca" placeholder:"FILE" predictor:"file" help:"The certificates to trust, in place of the system's."`
+}
+
+func (f tlsFlags) certificates() client.Credentials {
+	return client.Credentials{CertFile: f.Cert, KeyFile: cmp.Or(f.Key, f.Cert), CAFile: f.CA}
 }
 
 func (r *remote) credentials() (client.Credentials, error) {
 	password, errPassword := secret(r.PasswordFile, "WSRGATE_PASSWORD")
 	token, errToken := secret(r.TokenFile, "WSRGATE_TOKEN")
-	return client.Credentials{User: r.User, Password: password, Token: token, CertFile: r.Cert, KeyFile: cmp.Or(r.Key, r.Cert), CAFile: r.CA},
-		cmp.Or(errPassword, errToken)
+	credentials := r.certificates()
+	credentials.User, credentials.Password, credentials.Token = r.User, password, token
+	return credentials, cmp.Or(errPassword, errToken)
 }
 
 func secret(path, variable string) (string, error) {

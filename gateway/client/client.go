@@ -34,7 +34,7 @@ type Credentials struct {
 }
 
 func (c Credentials) prepare() (http.Header, *tls.Config, error) {
-	r, config := &http.Request{Header: http.Header{}}, &tls.Config{}
+	r := &http.Request{Header: http.Header{}}
 	switch {
 	case c.Token != "" && c.User != "":
 		return nil, nil, errors.New("give a token or a user, not both")
@@ -45,24 +45,31 @@ func (c Credentials) prepare() (http.Header, *tls.Config, error) {
 	case c.User != "":
 		r.SetBasicAuth(c.User, c.Password)
 	}
+	config, err := c.TLS()
+	return r.Header, config, err
+}
+
+// TLS reads the certificate files, and returns the settings for a connection.
+func (c Credentials) TLS() (*tls.Config, error) {
+	config := &tls.Config{}
 	if c.CertFile != "" || c.KeyFile != "" {
 		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
 		if err != nil {
-			return nil, nil, fmt.Errorf("the client certificate: %w", err)
+			return nil, fmt.Errorf("the client certificate: %w", err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	if c.CAFile != "" {
 		pem, err := os.ReadFile(c.CAFile)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
-			return nil, nil, fmt.Errorf("%s holds no PEM certificate", c.CAFile)
+			return nil, fmt.Errorf("%s holds no PEM certificate", c.CAFile)
 		}
 	}
-	return r.Header, config, nil
+	return config, nil
 }
 
 // ReadSecret returns the line that a file or a pipe holds, without a byte order mark or a line ending.

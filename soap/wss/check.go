@@ -16,38 +16,25 @@ func Check(env *soap.Envelope, now time.Time) error {
 	if err := CheckSupported(env); err != nil {
 		return err
 	}
-	for _, block := range env.Headers {
-		if !isSecurity(block) {
+	for e := range entries(env) {
+		if !isUtility(e, "Timestamp") {
 			continue
 		}
-		for e := range block.Children() {
-			if !isUtility(e, "Timestamp") {
-				continue
-			}
-			if err := checkTimestamp(e, now); err != nil {
-				return err
-			}
+		if err := checkTimestamp(e, now); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CheckSupported returns a *soap.Fault if the envelope uses any of WS-Security but UsernameToken and Timestamp.
+// CheckSupported returns a *soap.Fault if the envelope addresses to us any of WS-Security but UsernameToken and Timestamp.
 //
-// SOAP would let us ignore a Security header that is for another actor, or not marked mustUnderstand. We do not,
-// because every Security header is removed here, and its signature or its key would be lost with it.
+// SOAP would let us ignore a Security header that is not marked mustUnderstand. We do not, because the header is
+// removed here, and its signature or its key would be lost with it.
 func CheckSupported(env *soap.Envelope) error {
-	for _, block := range env.Headers {
-		if isEncryptedHeader(block) {
-			return unsupported(block)
-		}
-		if !isSecurity(block) {
-			continue
-		}
-		for e := range block.Children() {
-			if !isUsernameToken(e) && !isUtility(e, "Timestamp") {
-				return unsupported(e)
-			}
+	for e := range entries(env) {
+		if !isUsernameToken(e) && !isUtility(e, "Timestamp") {
+			return unsupported(e)
 		}
 	}
 	return nil

@@ -1,12 +1,14 @@
 // Package wss checks WS-Security headers. Section numbers are those of OASIS SOAP Message Security 1.1.
 //
 // It verifies no signature and decrypts nothing. Whatever it cannot check is refused with a fault. The gateway removes
-// the Security header from a message, so no later receiver could do the check in its place.
+// its own Security header from a message, so no later receiver could do the check in its place. A header for another
+// actor or role is not read (section 5).
 package wss
 
 import (
 	"encoding/xml"
 	"fmt"
+	"iter"
 
 	"wsrgate/soap"
 )
@@ -39,24 +41,46 @@ func isSecurity(block *soap.Element) bool {
 
 func isEncryptedHeader(block *soap.Element) bool { return block.Is(namespace11, "EncryptedHeader") }
 
+// entries yields all of WS-Security that is addressed to us: each child of a Security block, and each EncryptedHeader.
+func entries(env *soap.Envelope) iter.Seq[*soap.Element] {
+	return func(yield func(*soap.Element) bool) {
+		for _, block := range env.Headers {
+			switch {
+			case isEncryptedHeader(block) && soap.IsOurs(block):
+				if !yield(block) {
+					return
+				}
+			case isSecurity(block) && soap.IsOurs(block):
+				for e := range block.Children() {
+					if !yield(e) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// UsernameToken returns the standard's UsernameToken that is addressed to us, or nil.
+func UsernameToken(env *soap.Envelope) *soap.Element {
+	for e := range entries(env) {
+		if e.Is(Namespace, "UsernameToken") {
+			return e
+		}
+	}
+	return nil
+}
+
 // isEncryption reports whether a child of a Security header says that some part of the message is encrypted (section 9).
 func isEncryption(e *soap.Element) bool {
 	return e.Is(encryptionNamespace, "EncryptedKey") || e.Is(encryptionNamespace, "ReferenceList") || e.Is(encryptionNamespace, "EncryptedData")
 }
 
-// IsEncrypted reports whether any part of an envelope is encrypted with WS-Security.
+// IsEncrypted reports whether any part of an envelope is encrypted for us with WS-Security.
 func IsEncrypted(env *soap.Envelope) bool {
-	for _, block := range env.Headers {
-		if isEncryptedHeader(block) {
+	for e := range entries(env) {
+		if isEncryption(e) || isEncryptedHeader(e) {
 			return true
-		}
-		if !isSecurity(block) {
-			continue
-		}
-		for e := range block.Children() {
-			if isEncryption(e) {
-				return true
-			}
 		}
 	}
 	return false
@@ -79,6 +103,7 @@ const (
 	unsupportedSecurityToken faultCode = "UnsupportedSecurityToken"
 	unsupportedAlgorithm     faultCode = "UnsupportedAlgorithm"
 	invalidSecurity          faultCode = "InvalidSecurity"
+	failedAuthentication     faultCode = "FailedAuthentication"
 	messageExpired           faultCode = "MessageExpired"
 )
 

@@ -65,7 +65,7 @@ func TestCheckRefusesTheRest(t *testing.T) {
 		{security(`<Assertion xmlns="urn:oasis:names:tc:SAML:2.0:assertion"/>`), unsupportedSecurityToken, "Assertion", false},
 		{security(`<UsernameToken xmlns="urn:other"/>`), unsupportedSecurityToken, "urn:other", false},
 		{security("<Novelty/>"), invalidSecurity, "Novelty", false},
-		{`<Security xmlns="` + Namespace + `" soap:actor="urn:next" soap:mustUnderstand="0">` + signature + `</Security>`, unsupportedAlgorithm, "Signature", false},
+		{`<Security xmlns="` + Namespace + `" soap:actor="http://schemas.xmlsoap.org/soap/actor/next" soap:mustUnderstand="0">` + signature + `</Security>`, unsupportedAlgorithm, "Signature", false},
 		{`<Security xmlns="` + namespaceJuly2002 + `">` + signature + `</Security>`, unsupportedAlgorithm, "Signature", false},
 		{`<Security xmlns="` + namespaceDec2002 + `">` + signature + `</Security>`, unsupportedAlgorithm, "Signature", false},
 		{security(timestamp("<Expires>2030-01-31T11:54:59Z</Expires>")), messageExpired, "Expires", false},

@@ -21,9 +21,9 @@ const (
 	digestAge = 5 * time.Minute
 )
 
-// AuthenticateEnvelope returns the caller, by a WS-Security UsernameToken.
+// AuthenticateEnvelope returns the caller, by the WS-Security UsernameToken that is addressed to us.
 func (g *Gate) AuthenticateEnvelope(r *http.Request, env *soap.Envelope) (*User, error) {
-	token := env.Header(wsse, "Security").Child(wsse, "UsernameToken")
+	token := wss.UsernameToken(env)
 	password := token.Child(wsse, "Password")
 	if password == nil {
 		return nil, ErrUnauthenticated

@@ -7,11 +7,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"wsrgate/gateway/internal/auth"
 	"wsrgate/gateway/internal/broker"
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
+	"wsrgate/soap/wss"
 )
 
 // A Call is one request that has been let in.
@@ -67,6 +69,20 @@ func (c *Call) Envelope() (*soap.Envelope, error) {
 		c.envelope = env
 	}
 	return env, err
+}
+
+// AppendSecurity appends the WS-Security block that an answer to this call needs, if any.
+func (c *Call) AppendSecurity(header []byte) []byte {
+	if c.envelope == nil {
+		return header
+	}
+	return wss.AppendAnswer(header, c.envelope, time.Now())
+}
+
+// Respond answers with an envelope. Every SOAP answer goes through it, so that none lacks its Security block.
+func (c *Call) Respond(m *soap.Message, status int) error {
+	m.Header = c.AppendSecurity(m.Header)
+	return m.Respond(c.W, status)
 }
 
 var traceparent = regexp.MustCompile(`^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)

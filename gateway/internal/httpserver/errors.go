@@ -145,5 +145,5 @@ func (h *handler) fail(c *Call, asSOAP bool, err error) {
 	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusInternalServerError:
 		status = fault.Status(c.Version)
 	}
-	_ = (&soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(nil), Body: fault.XML(c.Version)}).Respond(c.W, status)
+	_ = c.Respond(&soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(nil), Body: fault.XML(c.Version)}, status)
 }

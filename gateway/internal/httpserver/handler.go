@@ -43,7 +43,11 @@ func (h *handler) newRouter(routes []Route) *echo.Echo {
 		h.fail(&Call{W: ec.Response(), R: r}, r.Method == http.MethodPost && strings.Contains(r.URL.Path, "/services/"), err)
 	}
 	for _, rt := range routes {
-		e.Add(rt.Method, rt.Path, func(ec echo.Context) error {
+		methods := []string{rt.Method}
+		if rt.Method == http.MethodGet { // load balancers probe with HEAD, and net/http leaves out the body
+			methods = append(methods, http.MethodHead)
+		}
+		e.Match(methods, rt.Path, func(ec echo.Context) error {
 			c := &Call{W: ec.Response(), R: ec.Request(), Name: ec.Param("name")}
 			if c.R.URL.RawPath != "" {
 				c.Name, _ = url.PathUnescape(c.Name)
@@ -51,7 +55,7 @@ func (h *handler) newRouter(routes []Route) *echo.Echo {
 			if err := h.serve(&rt, c); err != nil && !ec.Response().Committed {
 				h.fail(c, rt.SOAP, err)
 			}
-			h.counter.CountRequest(rt.Method, rt.Path, ec.Response().Status)
+			h.counter.CountRequest(c.R.Method, rt.Path, ec.Response().Status)
 			return nil
 		})
 	}
@@ -104,7 +108,10 @@ func (h *handler) serve(rt *Route, c *Call) (err error) {
 		if err != nil {
 			return auth.ErrUnauthenticated
 		}
-		if c.User, err = h.gate.AuthenticateEnvelope(c.R, env); err != nil {
+		c.User, err = h.gate.AuthenticateEnvelope(c.R, env)
+		if errors.Is(err, auth.ErrUnauthenticated) && wss.UsernameToken(env) != nil {
+			return wss.FailedAuthentication() // WCF takes 401 as a demand for HTTP credentials, and would not read the fault
+		} else if err != nil {
 			return err
 		}
 		if err := rt.Access.Check(c.User, c.Name); err != nil {

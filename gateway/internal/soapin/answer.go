@@ -55,7 +55,7 @@ func (r *Receiver) respond(c *httpserver.Call, in intake, placed store.Placed, h
 	case in.isOneWay() && header == nil:
 		return accepted(c, http.StatusAccepted)
 	case in.isOneWay() && c.Addressing == nil:
-		return (&soap.Message{Version: c.Version, Header: header}).Respond(c.W, http.StatusOK)
+		return c.Respond(&soap.Message{Version: c.Version, Header: header}, http.StatusOK)
 	}
 	answer, err := in.answer(c, placed)
 	if err != nil {
@@ -90,9 +90,10 @@ func (r *Receiver) checkReplyTo(c *httpserver.Call, in *intake) error {
 func (r *Receiver) deliver(c *httpserver.Call, a *soap.Addressing, m *soap.Message, status int) error {
 	if a == nil || a.To.IsAnonymous() {
 		m.Header = a.Append(m.Header)
-		return m.Respond(c.W, status)
+		return c.Respond(m, status)
 	}
 	release(c)
+	m.Header = c.AppendSecurity(m.Header)
 	r.callbacks.postTo(a, m)
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/budget"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/wsr"
 )
@@ -46,7 +47,7 @@ type callee struct {
 	version soap.Version
 }
 
-// callbackSettings are the part of the configuration that callbacks applyControl.
+// callbackSettings are the part of the configuration that applies to callbacks.
 type callbackSettings struct {
 	allow    []*url.URL
 	endpoint *soap.Endpoint
@@ -94,6 +95,9 @@ func (c *callbacks) check(address string) *wsr.Fault {
 func (c *callbacks) reach(to soap.Reference) error {
 	if to.IsAnonymous() || to.IsNone() {
 		return nil
+	}
+	if strings.HasPrefix(to.Address, soapmap.MakeConnectionAnonymous) {
+		return soap.Clientf("the client means to poll by WS-MakeConnection, which this gateway does not speak: %s", soapmap.MakeConnectionAdvice)
 	}
 	if denied := c.check(to.Address); denied != nil {
 		return soap.Clientf("%s", denied.Reason)

@@ -124,7 +124,7 @@ func (r *Receiver) operate(c *httpserver.Call, env *soap.Envelope) error {
 		return err
 	}
 	addressing := c.Addressing.InExchange(o.responseAction())
-	return (&soap.Message{Version: c.Version, Header: addressing.Append(nil), Body: o.response(appendBatch(nil, batch))}).Respond(c.W, http.StatusOK)
+	return c.Respond(&soap.Message{Version: c.Version, Header: addressing.Append(nil), Body: o.response(appendBatch(nil, batch))}, http.StatusOK)
 }
 
 func (r *Receiver) sendBySOAP(c *httpserver.Call, env *soap.Envelope, o *operation) error {

@@ -96,7 +96,5 @@ func (r *Receiver) getServiceWSDL(ctx context.Context, c *httpserver.Call, adapt
 	} else if err != nil {
 		return err
 	}
-	c.W.Header().Set("Content-Type", wsdl.ContentType)
-	_, err = c.W.Write(document)
-	return err
+	return writeWSDL(c, document)
 }

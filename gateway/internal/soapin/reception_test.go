@@ -199,7 +199,7 @@ func TestStoppingAnswersEveryCaller(t *testing.T) {
 func TestAFaultComesInTheCallersVersion(t *testing.T) {
 	f := start(t, "")
 	got := f.do("POST /services/plain", rig.EnvelopeIn(rig.SOAP12, "", "<declared/>"))
-	f.want(got, "400", soap.V12.Namespace(), "soap:Sender", "none left", "<soap:Detail><SoldOut", ">tea<")
+	f.want(got, "500", soap.V12.Namespace(), "soap:Sender", "none left", "<soap:Detail><SoldOut", ">tea<")
 }
 
 func TestBadRequests(t *testing.T) {

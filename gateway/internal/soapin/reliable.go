@@ -108,7 +108,7 @@ func refuse(c *httpserver.Call, id wsr.MessageID, fault *wsr.Fault) error {
 
 func writeFault(c *httpserver.Call, fault *soap.Fault, reply wsr.Reply) error {
 	out := soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(wsr.AppendResponse(nil, reply)), Body: fault.XML(c.Version)}
-	return out.Respond(c.W, fault.Status(c.Version))
+	return c.Respond(&out, fault.Status(c.Version))
 }
 
 // answerPoll reports on the caller's own groups, in the exchange or by a callback.
@@ -141,5 +141,5 @@ func (r *Receiver) answerPoll(c *httpserver.Call, env *soap.Envelope, body []byt
 	}
 	out := soap.Message{Version: c.Version, Header: wsr.AppendResponse(nil, replies...), Body: body}
 	out.Header = c.Addressing.InExchange(wsdl.PollAction + "Response").Append(out.Header)
-	return out.Respond(c.W, http.StatusOK)
+	return c.Respond(&out, http.StatusOK)
 }

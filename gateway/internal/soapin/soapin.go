@@ -18,6 +18,7 @@ import (
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/dispatch"
 	"wsrgate/gateway/internal/httpserver"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/store"
 	"wsrgate/store/reliable"
 )
@@ -63,18 +64,31 @@ func (r *Receiver) Routes() []httpserver.Route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []httpserver.Route{
 		// Cosminexus senders address the queue transfer application under a context root.
-		{Method: post, Path: "/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: r.postToQueue},
-		{Method: post, Path: "/:root/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: r.postToQueue},
+		{Method: post, Path: "/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: refusingControl(r.postToQueue)},
+		{Method: post, Path: "/:root/services/HRMReceiver/:name", Access: httpserver.QueueSender, SOAP: true, Handle: refusingControl(r.postToQueue)},
 		{Method: get, Path: "/services/HRMReceiver/:name", Access: httpserver.QueueSender, Handle: r.getReceiverWSDL},
 		{Method: get, Path: "/:root/services/HRMReceiver/:name", Access: httpserver.QueueSender, Handle: r.getReceiverWSDL},
 		// The secret in the path is the credential.
 		{Method: post, Path: "/services/Acks/:name", Access: httpserver.Anyone, SOAP: true, Handle: r.postAcks},
 
-		{Method: post, Path: "/services/Queues", Access: httpserver.AnyUser, SOAP: true, Handle: r.postOperation},
+		{Method: post, Path: "/services/Queues", Access: httpserver.AnyUser, SOAP: true, Handle: refusingControl(r.postOperation)},
 		{Method: get, Path: "/services/Queues", Access: httpserver.AnyUser, Handle: r.getQueuesWSDL},
 
-		{Method: post, Path: "/services/:name", Access: httpserver.ServiceSender, SOAP: true, Handle: r.withService(r.postToService)},
+		{Method: post, Path: "/services/:name", Access: httpserver.ServiceSender, SOAP: true, Handle: refusingControl(r.withService(r.postToService))},
 		{Method: get, Path: "/services/:name", Access: httpserver.ServiceSender, Handle: r.withService(r.getServiceWSDL)},
 		{Method: get, Path: "/services", Access: httpserver.AnyUser, Handle: r.getIndex},
+	}
+}
+
+// refusingControl keeps other protocols' control messages from a handler. An envelope that cannot be read is left for
+// the handler to refuse.
+func refusingControl(handle func(*httpserver.Call) error) func(*httpserver.Call) error {
+	return func(c *httpserver.Call) error {
+		if env, err := c.Envelope(); err == nil {
+			if err := soapmap.RefuseControl(env, c.Addressing); err != nil {
+				return err
+			}
+		}
+		return handle(c)
 	}
 }

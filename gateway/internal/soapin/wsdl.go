@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/httpserver"
@@ -23,8 +24,14 @@ func serveWSDL(c *httpserver.Call, generate func(address string) ([]byte, error)
 	if err != nil {
 		return err
 	}
+	return writeWSDL(c, doc)
+}
+
+// writeWSDL states the length, because some old clients cannot read a chunked body.
+func writeWSDL(c *httpserver.Call, document []byte) error {
 	c.W.Header().Set("Content-Type", wsdl.ContentType)
-	_, err = c.W.Write(doc)
+	c.W.Header().Set("Content-Length", strconv.Itoa(len(document)))
+	_, err := c.W.Write(document)
 	return err
 }
 

@@ -18,11 +18,20 @@ func readAttributes(block *soap.Element, h *message.Header) error {
 	h.Type, h.OrderKey = block.Attr("type"), block.Attr("orderKey")
 	priority, errPriority := readCount(block, "priority", message.DefaultPriority, message.MaxPriority)
 	var errHops, errTimestamp, errExpiration error
-	h.Priority = uint8(priority)
+	if !hasZerosForUnset(block) {
+		h.Priority = uint8(priority)
+	}
 	h.Hops, errHops = readCount(block, "hops", 0, message.MaxHops)
 	h.Timestamp, errTimestamp = readTime(block, "timestamp")
 	h.Expiration, errExpiration = readTime(block, "expiration")
 	return cmp.Or(errPriority, errHops, errTimestamp, errExpiration, h.SetDeliveryMode(block.Attr("deliveryMode")))
+}
+
+// hasZerosForUnset recognizes a message from a generated client, such as Axis 1.4's, that cannot leave a number out and
+// writes 0 for each one that its program has not set. Nobody else writes hops="0". Such a program gets the lowest
+// priority by setting the timestamp too.
+func hasZerosForUnset(block *soap.Element) bool {
+	return block.Attr("priority") == "0" && block.Attr("hops") == "0" && block.Attr("timestamp") == "0"
 }
 
 func readCount(block *soap.Element, name string, byDefault, limit int) (int, error) {

@@ -50,6 +50,9 @@ func readInlineChild(c *soap.Element, parts []soap.Attachment, m *message.Messag
 		m.Attachments = append(m.Attachments, a)
 		return err
 	}
+	if c.IsNil() { // a generated client's way to leave a body out
+		return nil
+	}
 	if m.BodyType != message.None {
 		return errors.New("a message has only one of Text, Bytes, Map, Stream and Object")
 	}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"wsrgate/soap"
 	"wsrgate/soap/wss"
@@ -39,6 +38,9 @@ var (
 // endpoint has found in the envelope.
 func CheckUnderstood(env *soap.Envelope, p wsr.Protocol) error {
 	for i, h := range env.Headers {
+		if h.IsNil() {
+			continue
+		}
 		if h.Is(wsr.Namespace, "Request") || h.Is(wsr.Namespace, "Response") || h.Is(wsr.Namespace, "PollRequest") || h.Is(Namespace, "Message") {
 			if name := h.Name(); !h.Is(wsr.Namespace, "Response") && env.Header(name.Space, name.Local) != env.Headers[i] {
 				return soap.Clientf("the Header has more than one %s block", name.Local)
@@ -51,12 +53,16 @@ func CheckUnderstood(env *soap.Envelope, p wsr.Protocol) error {
 	return nil
 }
 
-func isReliability(space string) bool {
-	return slices.ContainsFunc(otherReliability, func(prefix string) bool { return strings.HasPrefix(space, prefix) })
-}
+func isReliability(space string) bool { return hasAnyPrefix(space, otherReliability) }
 
-func isHopByHop(space string) bool {
-	return space == Namespace || slices.Contains(addressing, space) || wss.IsNamespace(space) || isReliability(space)
+// isHopByHop reports whether a header block ends here. A Security block for another actor or role goes on to that node.
+// A reliability or addressing block ends here whatever it names, since we answer it and the next hop has its own.
+func isHopByHop(block *soap.Element) bool {
+	space := block.Name().Space
+	if wss.IsNamespace(space) {
+		return soap.IsOurs(block)
+	}
+	return space == Namespace || slices.Contains(addressing, space) || isReliability(space)
 }
 
 // ParseBlock checks a header block that is to go along with a message.
@@ -68,7 +74,7 @@ func ParseBlock(text string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isHopByHop(block.Name().Space) {
+	if isHopByHop(block) {
 		return nil, errors.New("reliability, addressing and security headers concern one hop, and cannot be sent on")
 	}
 	return block.XML(), nil
@@ -123,7 +129,7 @@ func ReadBody(env *soap.Envelope) message.Body {
 			if name.Local == "Action" {
 				b.Action = cmp.Or(b.Action, h.Token())
 			}
-		case !isHopByHop(name.Space):
+		case !isHopByHop(h):
 			b.Blocks = append(b.Blocks, env.Block(h))
 		}
 	}

@@ -22,6 +22,9 @@ func (a *API) backupRoute() httpserver.Route {
 func (a *API) backup(c *httpserver.Call) error {
 	c.W.Header().Set("Content-Type", "application/zstd")
 	c.W.Header().Set("Cache-Control", "no-store")
+	if c.R.Method == http.MethodHead { // a probe must not read the whole store
+		return nil
+	}
 	out := steadyWriter{c.W, http.NewResponseController(c.W)}
 	defer func() { _ = out.control.SetWriteDeadline(time.Time{}) }()
 	err := backup.Write(c.R.Context(), a.store, out)
