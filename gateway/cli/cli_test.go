@@ -207,8 +207,14 @@ func TestClientCertificateAndAuthorityAreUsed(t *testing.T) {
 	guarded.TLS, guarded.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, server.Config.ErrorLog
 	guarded.StartTLS()
 	defer guarded.Close()
-	sh.fails("unknown authority", "conformance", guarded.URL)
-	sh.fails("HTTP 403", "conformance", guarded.URL, "--ca", filepath.Join(dir, "ca.pem"), "--cert", filepath.Join(dir, "client.pem"))
+	for want, flags := range map[string][]string{
+		"unknown authority": nil,
+		"HTTP 403":          {"--ca", filepath.Join(dir, "ca.pem"), "--cert", filepath.Join(dir, "client.pem")},
+	} {
+		if _, err := runCommand(t, "", append([]string{"conformance", guarded.URL}, flags...)...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("conformance %q: %v, want %q", flags, err, want)
+		}
+	}
 }
 
 func TestCompletionOffersCommandsAndQueues(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"wsrgate/gateway/internal/auth"
 	"wsrgate/gateway/internal/broker"
@@ -34,6 +33,8 @@ type Call struct {
 	Version soap.Version
 	// Addressing is nil unless the envelope has WS-Addressing headers. Envelope sets it.
 	Addressing *soap.Addressing
+	// Security is the block that an answer needs. Envelope sets it.
+	Security wss.Answer
 
 	envelope *soap.Envelope
 	buffer   budget.Buffer
@@ -66,22 +67,14 @@ func (c *Call) Envelope() (*soap.Envelope, error) {
 		c.Addressing, err = env.Addressing()
 	}
 	if err == nil {
-		c.envelope = env
+		c.envelope, c.Security = env, wss.AnswerTo(env)
 	}
 	return env, err
 }
 
-// AppendSecurity appends the WS-Security block that an answer to this call needs, if any.
-func (c *Call) AppendSecurity(header []byte) []byte {
-	if c.envelope == nil {
-		return header
-	}
-	return wss.AppendAnswer(header, c.envelope, time.Now())
-}
-
 // Respond answers with an envelope. Every SOAP answer goes through it, so that none lacks its Security block.
 func (c *Call) Respond(m *soap.Message, status int) error {
-	m.Header = c.AppendSecurity(m.Header)
+	m.Header = c.Security.Append(m.Header)
 	return m.Respond(c.W, status)
 }
 

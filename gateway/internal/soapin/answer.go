@@ -93,7 +93,7 @@ func (r *Receiver) deliver(c *httpserver.Call, a *soap.Addressing, m *soap.Messa
 		return c.Respond(m, status)
 	}
 	release(c)
-	m.Header = c.AppendSecurity(m.Header)
+	m.Header = c.Security.Append(m.Header)
 	r.callbacks.postTo(a, m)
 	return nil
 }
