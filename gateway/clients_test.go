@@ -179,3 +179,11 @@ func TestHEADAndSingleWsdl(t *testing.T) {
 		g.Expect(200, g.Expect(200, "definitions", "GET "+path+"?wsdl", ""), "GET "+path+"?singleWsdl", "")
 	}
 }
+
+func TestSubmitIsOneWayByItsSOAPActionAlone(t *testing.T) {
+	g := gatewaytest.Start(t, inbox)
+	g.Expect(202, "", postInbox, rig.Envelope("", `<submit xmlns="urn:wsrgate:receiver:1"><a/></submit>`), "SOAPAction", `"urn:wsrgate:receiver:1:post"`)
+	if stored := g.Expect(200, "ID:", "GET /api/v1/queues/inbox/messages", ""); strings.Contains(stored, ":post") {
+		t.Errorf("the action was stored: %s", stored)
+	}
+}

@@ -25,7 +25,9 @@ func (r *Receiver) postToQueue(c *httpserver.Call) error {
 	in := intake{Destination: c.Name, Read: func() (*message.Message, error) { return soapmap.Read(env) }}
 	switch {
 	case env.Root.Is(wsdl.ReceiverNamespace, "submit"):
-		if c.Addressing == nil || c.Addressing.Action != wsdl.PostAction {
+		if env.Action == wsdl.PostAction {
+			env.Action = "" // it says only that no answer is wanted, so it is not stored
+		} else if c.Addressing == nil || c.Addressing.Action != wsdl.PostAction {
 			in.Respond = func(store.Placed) ([]byte, error) { return []byte(wsdl.SubmitResponse), nil }
 			in.Action = wsdl.SubmitAction + "Response"
 		}
