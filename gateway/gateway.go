@@ -94,7 +94,8 @@ func (g *Gateway) Reload(c *config.Config) error {
 	if c.Name != old.Name || c.Listen != old.Listen || c.Data != old.Data || (c.TLS != nil) != (old.TLS != nil) {
 		return errors.New("name, listen, data, and whether there is tls, change only with a restart")
 	}
-	if err := Check(c); err != nil {
+	// A start goes on without a service whose WSDL file cannot be used, but a reload need not take one down.
+	if _, err := Check(g.closing, c); err != nil {
 		return err
 	}
 	err := g.groups.Configure(c.Layout())

@@ -3,7 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"wsrgate/gateway/config"
@@ -91,14 +93,17 @@ func (g *Gateway) newGate(c *config.Config) (*auth.Gate, error) {
 	return auth.NewGate(&withAdmin, g.attempts), nil
 }
 
-// Check reports what would stop a valid configuration from starting, such as a WSDL file that cannot be read.
-func Check(c *config.Config) error {
-	for name, settings := range c.Services {
-		adapter, err := service.New(settings)
-		if err != nil {
-			return fmt.Errorf("service %s: %w", name, err)
+// Check reports what would keep the services of a valid configuration from being called, such as a WSDL file that cannot
+// be read. The warnings tell of flaws in WSDL files that can be used in spite of them.
+func Check(ctx context.Context, c *config.Config) (warnings []error, err error) {
+	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
+		flaws, unusable := service.Check(ctx, c.Services[name])
+		for _, flaw := range flaws {
+			warnings = append(warnings, fmt.Errorf("service %s: %w", name, flaw))
 		}
-		adapter.Close()
+		if unusable != nil {
+			err = errors.Join(err, fmt.Errorf("service %s: %w", name, unusable))
+		}
 	}
-	return nil
+	return warnings, err
 }

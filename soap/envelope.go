@@ -89,14 +89,17 @@ func (env *Envelope) readHeader(s *scanner) {
 func (env *Envelope) readBody(s *scanner) {
 	inherited, contentStart := visible(s.scope), s.end
 	copied := contentStart
+	var fault *faultReader
 	for s.nextTag("directly in the Body: put it in an element") == tokenStart {
 		start, child := s.start, s.current()
 		switch {
+		case fault != nil:
+			fault.readFollower(s)
 		case env.Root != nil:
 			s.skip()
 		case child.Is(env.Version.Namespace(), "Fault"):
-			env.Root = s.tree(4)
-			env.Fault = readFault(env.Root, env.Version)
+			fault = s.readFault()
+			env.Root, env.Fault = fault.root, fault.fault
 		default:
 			env.Root = s.tree(0)
 		}

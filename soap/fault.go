@@ -21,11 +21,16 @@ const (
 // A Fault is a SOAP fault, read or to be written (SOAP 1.1, section 4.4; SOAP 1.2 part 1, section 5.4).
 type Fault struct {
 	Code Code
-	// Subcode is an application's own code. In SOAP 1.1 it takes the place of Code.
+	// Subcode is an application's own code. In SOAP 1.1 one with a namespace takes the place of Code, and one without
+	// follows Code after a dot.
 	Subcode xml.Name
 	Reason  string
+	// Actor is the URI of the node that failed: faultactor in SOAP 1.1, and Node in SOAP 1.2.
+	Actor string
 	// Detail lists the elements of the detail of a fault that was read.
 	Detail []xml.Name
+	// DetailTypes lists the xsi:type of each of those that has one, itself or on the multiRef that it refers to.
+	DetailTypes []xml.Name
 	// DetailXML is the content of the detail of a fault to be written.
 	DetailXML []byte
 }
@@ -51,12 +56,20 @@ func (f *Fault) Status(Version) int { return http.StatusInternalServerError }
 func (f *Fault) XML(v Version) []byte {
 	b := AppendAttr([]byte("<soap:Fault"), "xmlns:soap", v.Namespace())
 	b = append(AppendAttr(b, "xmlns:code", f.Subcode.Space), '>')
-	code, subcode, detail := "soap:"+string(f.Code), "code:"+f.Subcode.Local, "detail"
+	code, subcode, detail := "soap:"+string(f.Code), asName(f.Subcode.Local), "detail"
+	if f.Subcode.Space != "" {
+		subcode = "code:" + subcode
+	}
 	if v == V11 {
 		if f.Subcode.Space != "" {
 			code = subcode
+		} else if f.Subcode.Local != "" {
+			code += "." + subcode
 		}
 		b = AppendElement(AppendElement(b, "faultcode", code), "faultstring", f.Reason)
+		if f.Actor != "" {
+			b = AppendElement(b, "faultactor", f.Actor)
+		}
 	} else {
 		switch f.Code {
 		case Client:
@@ -65,11 +78,14 @@ func (f *Fault) XML(v Version) []byte {
 			code = "soap:Receiver"
 		}
 		b = AppendElement(append(b, "<soap:Code>"...), "soap:Value", code)
-		if f.Subcode.Space != "" {
+		if f.Subcode.Local != "" {
 			b = append(AppendElement(append(b, "<soap:Subcode>"...), "soap:Value", subcode), "</soap:Subcode>"...)
 		}
 		b = append(b, `</soap:Code><soap:Reason><soap:Text xml:lang="en">`...)
 		b, detail = append(Escape(b, f.Reason), "</soap:Text></soap:Reason>"...), "soap:Detail"
+		if f.Actor != "" {
+			b = AppendElement(b, "soap:Node", f.Actor)
+		}
 	}
 	if len(f.DetailXML) > 0 {
 		b = fmt.Appendf(b, "<%s>%s</%s>", detail, f.DetailXML, detail)
@@ -77,61 +93,15 @@ func (f *Fault) XML(v Version) []byte {
 	return append(b, "</soap:Fault>"...)
 }
 
-// readFault matches the Fault's children by their local names alone, since stacks disagree on which of them have a
-// namespace.
-func readFault(e *Element, v Version) *Fault {
-	f := &Fault{Code: Server}
-	setCode := func(value *Element) {
-		if value == nil {
-			return
-		}
-		name := value.Resolve(value.Text())
-		switch class, _, _ := strings.Cut(name.Local, "."); {
-		case name.Space != v.Namespace() && name.Space != "":
-			f.Subcode = name
-		case class == "Sender":
-			f.Code = Client
-		case class != "Receiver":
-			f.Code = Code(class)
-		}
+// asName makes an XML name of an application's code, such as "404" or "no stock", since a fault code is a QName.
+func asName(code string) string {
+	if code == "" || IsName(code) {
+		return code
 	}
-	for c := range e.Children() {
-		switch string(c.local) {
-		case "faultcode":
-			setCode(c)
-		case "Code":
-			setCode(c.Child(namespace12, "Value"))
-			setCode(c.Child(namespace12, "Subcode").Child(namespace12, "Value"))
-		case "faultstring":
-			f.Reason = c.Token()
-		case "Reason":
-			f.Reason = c.FirstChild().Token()
-		case "detail", "Detail":
-			for entry := range c.Children() {
-				f.Detail = append(f.Detail, entry.Name())
-			}
+	return "_" + strings.Map(func(r rune) rune {
+		if IsName("_" + string(r)) {
+			return r
 		}
-	}
-	return f
-}
-
-// ParseFault reads a payload that is a Fault element, with its DetailXML, so that it can be written in either version.
-// It returns nil for any other payload.
-func ParseFault(payload []byte) (*Fault, Version) {
-	e, _ := ParseElement(payload)
-	for _, v := range [...]Version{V11, V12} {
-		if !e.Is(v.Namespace(), "Fault") {
-			continue
-		}
-		fault := readFault(e, v)
-		for c := range e.Children() {
-			if local := string(c.local); local == "detail" || local == "Detail" {
-				for entry := range c.Children() {
-					fault.DetailXML = append(fault.DetailXML, entry.XML()...)
-				}
-			}
-		}
-		return fault, v
-	}
-	return nil, V11
+		return '_'
+	}, code)
 }

@@ -24,6 +24,9 @@ const (
 	namespaceXOP = "http://www.w3.org/2004/08/xop/include"
 )
 
+// Encoding11 is the namespace of SOAP 1.1's encoding (section 5), and its encodingStyle.
+const Encoding11 = "http://schemas.xmlsoap.org/soap/encoding/"
+
 // Namespace returns the namespace of the version's envelope.
 func (v Version) Namespace() string {
 	if v == V12 {

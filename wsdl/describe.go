@@ -17,20 +17,25 @@ type symbol struct {
 	name xml.Name
 }
 
-// A describer follows references from each port to its binding, portType, messages and parts. It keeps the first error
-// and carries on with nil elements, which have no children or attributes, so that no step needs a check of its own.
+// A describer follows references from each port to its binding, portType, messages and parts. After a flaw it carries
+// on with nil elements, which have no children or attributes, so that no step needs a check of its own.
 type describer struct {
 	symbols   map[symbol]*soap.Element
 	documents map[*soap.Element]*document // by root
 	bindings  map[*soap.Element]Port
-	err       error
+	policies  policies
+	types     typeIndex
+	flaws     []error
 }
 
-func describe(documents []*document) ([]Port, error) {
+// describe returns the ports, and an error for each thing that it had to leave out.
+func describe(documents []*document) ([]Port, []error) {
 	d := describer{
 		symbols:   map[symbol]*soap.Element{},
 		documents: map[*soap.Element]*document{},
 		bindings:  map[*soap.Element]Port{},
+		policies:  indexPolicies(documents),
+		types:     indexTypes(documents),
 	}
 	var services, bindings []*soap.Element
 	for _, doc := range documents {
@@ -50,6 +55,7 @@ func describe(documents []*document) ([]Port, error) {
 			if port, ok := d.binding(d.definition("binding", e, "binding")); ok {
 				port.Service, port.Name = attr(service, "name"), attr(e, "name")
 				port.Address = attr(cmp.Or(e.Child(nsSOAP11, "address"), e.Child(nsSOAP12, "address")), "location")
+				port.Addressing = cmp.Or(d.policies.addressing(e), port.Addressing)
 				ports = append(ports, port)
 			}
 		}
@@ -61,21 +67,15 @@ func describe(documents []*document) ([]Port, error) {
 			}
 		}
 	}
-	if d.err == nil && len(ports) == 0 {
-		return nil, fmt.Errorf("%s describes no SOAP port or binding", documents[0])
-	}
-	return ports, d.err
+	return ports, d.flaws
 }
 
 func (d *describer) fail(e *soap.Element, format string, args ...any) {
-	if d.err != nil {
-		return
-	}
 	place := ""
 	for ; d.documents[e] == nil; e = e.Parent() {
 		place = strings.TrimSpace(fmt.Sprintf("%s %.80s", e.Name().Local, attr(e, "name"))) + ": " + place
 	}
-	d.err = fmt.Errorf("%s: %s%s", d.documents[e], place, fmt.Sprintf(format, args...))
+	d.flaws = append(d.flaws, fmt.Errorf("%s: %s%s", d.documents[e], place, fmt.Sprintf(format, args...)))
 }
 
 // qname resolves an attribute that holds a QName. The result is zero if the attribute is absent.
@@ -93,15 +93,16 @@ func (d *describer) qname(e *soap.Element, key string) xml.Name {
 
 // definition returns what the attribute key of e refers to.
 func (d *describer) definition(kind string, e *soap.Element, key string) *soap.Element {
+	before := len(d.flaws)
 	name := d.qname(e, key)
 	found := d.symbols[symbol{kind, name}]
-	if found == nil {
+	if found == nil && len(d.flaws) == before {
 		d.fail(e, "the %s {%.80s}%.80s is not defined", kind, name.Space, name.Local)
 	}
 	return found
 }
 
-// binding returns a port with no address, and whether e binds to SOAP at all.
+// binding returns a port with no address, and whether e binds a portType to SOAP at all.
 func (d *describer) binding(e *soap.Element) (Port, bool) {
 	if port, ok := d.bindings[e]; ok {
 		return port, true
@@ -110,24 +111,40 @@ func (d *describer) binding(e *soap.Element) (Port, bool) {
 	if extension == nil {
 		return Port{}, false
 	}
-	port, nsSOAP := Port{Name: attr(e, "name")}, extension.Name().Space
+	portType := d.definition("portType", e, "type")
+	if portType == nil {
+		return Port{}, false
+	}
+	port := Port{Name: attr(e, "name"), PortType: e.Resolve(attr(e, "type")), Addressing: d.policies.addressing(e)}
+	nsSOAP := extension.Name().Space
 	if nsSOAP == nsSOAP12 {
 		port.Version = soap.V12
 	}
 	abstract := map[string][]*soap.Element{}
-	for _, o := range d.definition("portType", e, "type").ChildrenNamed(nsWSDL, "operation") {
+	for _, o := range portType.ChildrenNamed(nsWSDL, "operation") {
 		abstract[attr(o, "name")] = append(abstract[attr(o, "name")], o)
 	}
+	seen := map[string]int{}
 	for _, bound := range e.ChildrenNamed(nsWSDL, "operation") {
-		candidates := abstract[attr(bound, "name")]
+		name := attr(bound, "name")
+		candidates, nth := abstract[name], seen[name]
+		seen[name]++
 		if len(candidates) == 0 {
 			d.fail(bound, "the portType has no such operation")
-			break
+			continue
 		}
-		// Overloaded operations differ in the names of their inputs (WSDL 1.1, section 2.5).
-		i := slices.IndexFunc(candidates, func(o *soap.Element) bool { return inputName(o) == inputName(bound) })
-		if o := candidates[max(i, 0)]; startsWithInput(o) {
-			port.Operations = append(port.Operations, d.operation(o, bound, nsSOAP, attr(extension, "style")))
+		// Overloaded operations differ in the names of their inputs (WSDL 1.1, section 2.5). Tools that leave those
+		// names out bind the operations in the portType's order.
+		matches := func(o *soap.Element) bool { return inputName(o) == inputName(bound) }
+		i := slices.IndexFunc(candidates, matches)
+		if i < 0 || slices.ContainsFunc(candidates[i+1:], matches) {
+			i = min(nth, len(candidates)-1)
+		}
+		if !startsWithInput(candidates[i]) {
+			continue
+		}
+		if o, ok := d.operation(candidates[i], bound, nsSOAP, attr(extension, "style")); ok {
+			port.Operations = append(port.Operations, o)
 		}
 	}
 	d.bindings[e] = port
@@ -145,7 +162,14 @@ func startsWithInput(operation *soap.Element) bool {
 	return len(messages) > 0 && messages[0].Name().Local == "input"
 }
 
-func (d *describer) operation(abstract, bound *soap.Element, nsSOAP, defaultStyle string) Operation {
+// operation returns an operation, and whether the Body of its request is known.
+func (d *describer) operation(abstract, bound *soap.Element, nsSOAP, defaultStyle string) (Operation, bool) {
+	before := len(d.flaws)
+	message := d.definition("message", abstract.Child(nsWSDL, "input"), "message")
+	allParts := d.parts(message)
+	if len(d.flaws) > before {
+		return Operation{}, false
+	}
 	extension := bound.Child(nsSOAP, "operation")
 	o := Operation{
 		Name:   attr(abstract, "name"),
@@ -153,9 +177,9 @@ func (d *describer) operation(abstract, bound *soap.Element, nsSOAP, defaultStyl
 		Style:  Document,
 		OneWay: abstract.Child(nsWSDL, "output") == nil,
 	}
-	o.ResponseAction = responseAction(abstract)
+	o.RequestAction, o.ResponseAction = requestAction(abstract, o.Action), responseAction(abstract)
 	o.ParameterOrder = slices.Collect(strings.FieldsSeq(attr(abstract, "parameterOrder")))
-	body, parts := d.body(d.definition("message", abstract.Child(nsWSDL, "input"), "message"), bound.Child(nsWSDL, "input"), nsSOAP)
+	body, parts := d.body(message, allParts, bound.Child(nsWSDL, "input"), nsSOAP)
 	o.Parts, o.Encoded = parts, attr(body, "use") == "encoded"
 	if cmp.Or(attr(extension, "style"), defaultStyle) == string(RPC) {
 		space := cmp.Or(attr(body, "namespace"), attr(abstract.Parent().Parent(), "targetNamespace"))
@@ -165,36 +189,15 @@ func (d *describer) operation(abstract, bound *soap.Element, nsSOAP, defaultStyl
 	}
 	for _, fault := range abstract.ChildrenNamed(nsWSDL, "fault") {
 		for _, part := range d.parts(d.definition("message", fault, "message")) {
-			o.Faults = append(o.Faults, part.root())
+			o.Faults = append(o.Faults, Fault{Element: part.root(), Types: d.types.of(part), Action: faultAction(fault)})
 		}
 	}
-	return o
-}
-
-// responseAction returns an output's explicit action, or else the default (WS-Addressing 1.0 Metadata, section 4.4).
-func responseAction(operation *soap.Element) string {
-	output := operation.Child(nsWSDL, "output")
-	if output == nil {
-		return ""
-	}
-	for _, a := range output.Attrs() {
-		// The attribute has had three namespaces over the years, so any is accepted.
-		if a.Name.Local == "Action" && a.Name.Space != "" {
-			return strings.TrimSpace(a.Value)
-		}
-	}
-	portType := operation.Parent()
-	space, delimiter := attr(portType.Parent(), "targetNamespace"), "/"
-	if strings.HasPrefix(strings.ToLower(space), "urn:") {
-		delimiter = ":"
-	}
-	name := cmp.Or(attr(output, "name"), attr(operation, "name")+"Response")
-	return strings.Join([]string{strings.TrimSuffix(space, "/"), attr(portType, "name"), name}, delimiter)
+	return o, true
 }
 
 // body returns the soap:body of a bound input, and the parts that it carries (WSDL 1.1, section 3.5). Those are the
 // parts that it lists or, if it has no list, all that are not bound to a header or an attachment.
-func (d *describer) body(message, input *soap.Element, nsSOAP string) (*soap.Element, []Part) {
+func (d *describer) body(message *soap.Element, all []Part, input *soap.Element, nsSOAP string) (*soap.Element, []Part) {
 	var body *soap.Element
 	elsewhere := map[string]bool{}
 	for _, holder := range append(input.Child(nsMIME, "multipartRelated").ChildrenNamed(nsMIME, "part"), input) {
@@ -210,7 +213,7 @@ func (d *describer) body(message, input *soap.Element, nsSOAP string) (*soap.Ele
 	}
 	names, listed := strings.Fields(body.Attr("parts")), body.HasAttr("parts")
 	var parts []Part
-	for _, p := range d.parts(message) {
+	for _, p := range all {
 		if slices.Contains(names, p.Name) || !listed && !elsewhere[p.Name] {
 			parts = append(parts, p)
 		}

@@ -27,7 +27,7 @@ type document struct {
 	url     *url.URL
 	number  int // its place in the description
 	root    *soap.Element
-	imports []*document // one for each of its references, in their order
+	imports []*document // one for each of its references, in their order; nil if it could not be read
 }
 
 func (d *document) String() string {

@@ -1,6 +1,7 @@
 package wsdl
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Limits on a WSDL and its imports together.
@@ -18,20 +20,32 @@ const (
 	MaxSize      = 32 << 20
 )
 
+// schemaTimeout bounds the fetching of one schema. No call needs a schema, so a silent host must not hold calls up for long.
+const schemaTimeout = 5 * time.Second
+
+var errOverLimit = errors.New("the WSDL and its imports are over the limit")
+
 type loader struct {
 	client    *http.Client
 	documents []*document
 	byURL     map[string]*document
 	size      int
+
+	// failed has the error of each URL that could not be read, and silent the hosts that let a schema time out.
+	failed map[string]error
+	silent map[string]bool
+	// flaws has an error for each import that could not be read, and unreadWSDL is the first of a wsdl:import.
+	flaws      []error
+	unreadWSDL error
 }
 
 // load reads each document once, breadth first, so circular imports end.
-func load(ctx context.Context, client *http.Client, location string) ([]*document, error) {
+func load(ctx context.Context, client *http.Client, location string) (*loader, error) {
 	start, err := locate(location)
 	if err != nil {
 		return nil, err
 	}
-	l := loader{client: client, byURL: map[string]*document{}}
+	l := &loader{client: client, byURL: map[string]*document{}, failed: map[string]error{}, silent: map[string]bool{}}
 	root, err := l.get(ctx, start)
 	if err != nil {
 		return nil, err
@@ -42,14 +56,22 @@ func load(ctx context.Context, client *http.Client, location string) ([]*documen
 	for i := 0; i < len(l.documents); i++ {
 		d := l.documents[i]
 		for _, ref := range references(d.root) {
-			target, err := l.follow(ctx, d, ref.location())
-			if err != nil {
-				return nil, fmt.Errorf("%s: %s: %w", d, ref.element.Name().Local, err)
-			}
+			target, err := l.follow(ctx, d, ref)
 			d.imports = append(d.imports, target)
+			if err == nil {
+				continue
+			}
+			err = fmt.Errorf("%s: %s: %w", d, ref.element.Name().Local, err)
+			if errors.Is(err, errOverLimit) || ctx.Err() != nil {
+				return nil, err
+			}
+			l.flaws = append(l.flaws, err)
+			if ref.element.In(nsWSDL) {
+				l.unreadWSDL = cmp.Or(l.unreadWSDL, err)
+			}
 		}
 	}
-	return l.documents, nil
+	return l, nil
 }
 
 func locate(location string) (*url.URL, error) {
@@ -65,16 +87,26 @@ func locate(location string) (*url.URL, error) {
 	return &url.URL{Scheme: "file", Path: filepath.ToSlash(path)}, err
 }
 
-func (l *loader) follow(ctx context.Context, from *document, location string) (*document, error) {
+func (l *loader) follow(ctx context.Context, from *document, ref reference) (*document, error) {
 	// Tools on Windows write backslashes.
-	u, err := from.url.Parse(strings.ReplaceAll(location, `\`, "/"))
+	u, err := from.url.Parse(strings.ReplaceAll(ref.location(), `\`, "/"))
 	if err != nil {
 		return nil, err
 	}
 	if u.Scheme == "file" && from.url.Scheme != "file" {
 		return nil, fmt.Errorf("a remote document may not import the local file %s", u.Path)
 	}
-	return l.get(ctx, u)
+	if ref.element.In(nsWSDL) {
+		return l.get(ctx, u)
+	}
+	if l.silent[u.Host] {
+		return nil, fmt.Errorf("read %s: its host has not answered for an earlier schema", u.Redacted())
+	}
+	ctx, cancel := context.WithTimeout(ctx, schemaTimeout)
+	defer cancel()
+	d, err := l.get(ctx, u)
+	l.silent[u.Host] = errors.Is(err, context.DeadlineExceeded)
+	return d, err
 }
 
 func (l *loader) get(ctx context.Context, u *url.URL) (*document, error) {
@@ -82,12 +114,16 @@ func (l *loader) get(ctx context.Context, u *url.URL) (*document, error) {
 	if d := l.byURL[u.String()]; d != nil {
 		return d, nil
 	}
-	if len(l.documents) == MaxDocuments {
-		return nil, fmt.Errorf("the WSDL and its imports are over the limit of %d documents", MaxDocuments)
+	if err := l.failed[u.String()]; err != nil {
+		return nil, err
+	}
+	if len(l.documents)+len(l.failed) == MaxDocuments {
+		return nil, fmt.Errorf("%w of %d documents", errOverLimit, MaxDocuments)
 	}
 	d := &document{url: u, number: len(l.documents)}
 	if err := l.read(ctx, d); err != nil {
-		return nil, fmt.Errorf("read %s: %w", d, err)
+		l.failed[u.String()] = fmt.Errorf("read %s: %w", d, err)
+		return nil, l.failed[u.String()]
 	}
 	// After a redirect, the document may turn out to be one that we have.
 	if l.byURL[d.url.String()] == nil {
@@ -137,7 +173,7 @@ func (l *loader) parse(d *document, r io.Reader, contentType string) error {
 	}
 	l.size += len(data)
 	if l.size > MaxSize {
-		return fmt.Errorf("the WSDL and its imports are over the limit of %d MiB", MaxSize>>20)
+		return fmt.Errorf("%w of %d MiB", errOverLimit, MaxSize>>20)
 	}
 	d.root, err = parse(data, contentType)
 	return err

@@ -29,17 +29,20 @@ func shopPorts() []wsdl.Port {
 	order := name(types, "注文")
 	parts := []wsdl.Part{{Name: "order", Element: order}}
 	return []wsdl.Port{{
-		Service: "Shop", Name: "Orders", Address: "http://inside.example/orders",
+		Service: "Shop", Name: "Orders", PortType: name("urn:shop:abstract", "Orders"), Address: "http://inside.example/orders",
 		Operations: []wsdl.Operation{
-			{Name: "place", ResponseAction: "urn:shop:abstract:Orders:placeResponse", Action: "urn:place", Style: wsdl.Document, Input: order, Parts: parts, Faults: []xml.Name{name(types, "SoldOut")}},
-			{Name: "note", Action: "urn:note", Style: wsdl.Document, Input: order, Parts: parts, OneWay: true},
+			{
+				Name: "place", RequestAction: "urn:place", ResponseAction: "urn:shop:abstract:Orders:placeResponse", Action: "urn:place", Style: wsdl.Document,
+				Input: order, Parts: parts, Faults: []wsdl.Fault{{Element: name(types, "SoldOut"), Action: "urn:shop:abstract:Orders:place:Fault:f"}},
+			},
+			{Name: "note", RequestAction: "urn:note", Action: "urn:note", Style: wsdl.Document, Input: order, Parts: parts, OneWay: true},
 		},
 	}, {
-		Service: "Shop", Name: "Stock", Address: "http://inside.example/stock", Version: soap.V12,
+		Service: "Shop", Name: "Stock", PortType: name("urn:shop:abstract", "Stock"), Address: "http://inside.example/stock", Version: soap.V12,
 		Operations: []wsdl.Operation{{
-			Name: "count", ResponseAction: "urn:shop:abstract:Stock:countResponse", Style: wsdl.RPC, Encoded: true, Input: name("urn:shop:rpc", "count"),
+			Name: "count", RequestAction: "urn:shop:abstract:Stock:byPhoto", ResponseAction: "urn:shop:abstract:Stock:countResponse", Style: wsdl.RPC, Encoded: true, Input: name("urn:shop:rpc", "count"),
 			Parts:          []wsdl.Part{{Name: "shelf", Type: name(schema, "int")}, {Name: "aisle", Type: name(schema, "string")}},
-			ParameterOrder: []string{"aisle", "shelf", "photo"}, Faults: []xml.Name{{Local: "problem"}},
+			ParameterOrder: []string{"aisle", "shelf", "photo"}, Faults: []wsdl.Fault{{Element: xml.Name{Local: "problem"}, Action: "urn:shop:abstract:Stock:count:Fault:f"}},
 		}},
 	}}
 }
@@ -102,17 +105,12 @@ func TestLookUps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for action, want := range map[string]string{"": "place", "urn:note": "note"} {
-		if got := orders.OperationFor(name("urn:shop:types", "注文"), action); got == nil || got != orders.Operation(want) {
-			t.Errorf("action %q chose %+v, want %s", action, got, want)
-		}
+	declares := func(o wsdl.Operation, detail xml.Name) bool {
+		return o.Declared(&soap.Fault{Detail: []xml.Name{detail}}) != nil
 	}
-	if orders.OperationFor(name("urn:other", "注文"), "urn:place") != nil || orders.Operation("count") != nil {
-		t.Error("found an operation that the port lacks")
-	}
-	place, count := orders.Operation("place"), d.Ports[1].Operation("count")
-	if !place.Declares(name("urn:shop:types", "SoldOut")) || place.Declares(name("urn:other", "SoldOut")) ||
-		!count.Declares(name("urn:any", "problem")) {
+	place, count := orders.Operations[0], d.Ports[1].Operations[0]
+	if !declares(place, name("urn:shop:types", "SoldOut")) || declares(place, name("urn:other", "SoldOut")) ||
+		!declares(count, name("urn:any", "problem")) {
 		t.Error("declared faults are told wrongly")
 	}
 }

@@ -3,9 +3,12 @@ package wsdl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
+
+	"wsrgate/soap"
 )
 
 // ContentType is that of every document from this package.
@@ -28,10 +31,16 @@ func (d *Description) Rewrite(address, query string) ([]byte, error) {
 	query, reliable := splitQuery(query)
 	for _, doc := range d.documents {
 		if doc.query() == query {
-			return doc.rewrite(address, reliable)
+			return doc.rewrite(address, reliable, d.advertises)
 		}
 	}
 	return nil, ErrNoDocument
+}
+
+func (d *Description) advertises(service, port *soap.Element) bool {
+	return d.advertised == nil || slices.ContainsFunc(d.advertised, func(p Port) bool {
+		return p.Service == attr(service, "name") && p.Name == attr(port, "name")
+	})
 }
 
 func (d *document) query() string {
@@ -44,12 +53,15 @@ func (d *document) query() string {
 	return fmt.Sprint("xsd=", d.number)
 }
 
-func (d *document) rewrite(address string, reliable bool) ([]byte, error) {
+func (d *document) rewrite(address string, reliable bool, advertises func(service, port *soap.Element) bool) ([]byte, error) {
 	ed, err := newEditor(d.root)
 	if err != nil {
 		return nil, err
 	}
 	for i, ref := range references(d.root) {
+		if d.imports[i] == nil {
+			continue // the client may be able to read what we could not
+		}
 		location := address + "?" + d.imports[i].query()
 		if reliable && d.imports[i].isWSDL() {
 			location += "&" + reliableFlag
@@ -59,6 +71,12 @@ func (d *document) rewrite(address string, reliable bool) ([]byte, error) {
 	for _, service := range d.root.ChildrenNamed(nsWSDL, "service") {
 		for _, port := range service.ChildrenNamed(nsWSDL, "port") {
 			relocate(ed.copyOf[port], address)
+			if !advertises(service, port) {
+				ed.copyOf[service].RemoveChild(ed.copyOf[port])
+			}
+		}
+		if ed.copyOf[service].SelectElement("port") == nil {
+			ed.tree.Root().RemoveChild(ed.copyOf[service])
 		}
 	}
 	if reliable {

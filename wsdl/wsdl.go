@@ -1,11 +1,13 @@
 // Package wsdl reads a service's WSDL 1.1, rewrites it to be served under
 // another address, and generates the gateway's own.
 //
-// A description is read whole or not at all. An import that cannot be fetched, or a reference to something that is not
-// defined, is an error that names the document in which it stands.
+// A flaw costs a description only what depends on it. An import that cannot be fetched, or a reference to something that
+// is not defined, leaves out that port, operation or fault, and is listed in Flaws with the document in which it
+// stands. It is an error only if nothing is left to call.
 package wsdl
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"fmt"
@@ -21,16 +23,27 @@ type Description struct {
 	// Ports are the SOAP ports in document order, and there is at least one. If
 	// no service is defined, each SOAP binding stands as a port with no address.
 	Ports []Port
+	// Flaws say what could not be read, and what has been left out.
+	Flaws []error
+	// Incomplete is set if something has been left out and an imported WSDL could not be read, so that a later Read may
+	// find more. It is that import's error.
+	Incomplete error
 
 	documents []*document // the root first
+	// advertised has the only ports that Rewrite keeps, or is nil if it keeps all.
+	advertised []Port
 }
 
 // A Port is a SOAP binding at an address.
 type Port struct {
-	Service    string
-	Name       string
-	Address    string
-	Version    soap.Version
+	Service string
+	Name    string
+	Address string
+	Version soap.Version
+	// PortType is the interface, which several ports may share.
+	PortType xml.Name
+	// Addressing is the namespace of the WS-Addressing version that the port asks for, or "".
+	Addressing string
 	Operations []Operation
 }
 
@@ -47,20 +60,28 @@ const (
 type Operation struct {
 	Name   string
 	Action string // unquoted, and often empty
-	// ResponseAction is the wsa:Action of the response, if there is one.
-	ResponseAction string
-	Style          Style
-	Encoded        bool // use="encoded"
-	OneWay         bool
+	// RequestAction is the wsa:Action of the request, and ResponseAction that of the response if there is one.
+	RequestAction, ResponseAction string
+	Style                         Style
+	Encoded                       bool // use="encoded"
+	OneWay                        bool
 	// Input is the first child of the request's Body, or zero if it has none.
 	Input xml.Name
 	// Parts are those in the request's Body, in their order on the wire.
 	Parts []Part
 	// ParameterOrder names parts in the order of the method's signature, if the WSDL gives it.
 	ParameterOrder []string
-	// Faults are the declared detail elements. A part that has a type rather
-	// than an element gives its own name, with no namespace.
-	Faults []xml.Name
+	Faults         []Fault
+}
+
+// A Fault is one that an operation declares.
+type Fault struct {
+	// Element is the detail's. A part that has a type rather than an element gives its own name, with no namespace.
+	Element xml.Name
+	// Types are the detail's type and those derived from it, unless it is one of XML Schema's own.
+	Types []xml.Name
+	// Action is the fault's wsa:Action.
+	Action string
 }
 
 // A Part of a message has either an Element or a Type.
@@ -73,15 +94,29 @@ type Part struct {
 // Read loads the WSDL at location, which is a file's path or a file, http or
 // https URL, and all that it imports. The client fetches what is remote.
 func Read(ctx context.Context, client *http.Client, location string) (*Description, error) {
-	documents, err := load(ctx, client, location)
+	l, err := load(ctx, client, location)
 	if err != nil {
 		return nil, err
 	}
-	ports, err := describe(documents)
-	if err != nil {
-		return nil, err
+	ports, flaws := describe(l.documents)
+	d := &Description{Ports: ports, Flaws: slices.Concat(l.flaws, flaws), documents: l.documents}
+	if len(flaws) > 0 {
+		d.Incomplete = l.unreadWSDL
 	}
-	return &Description{Ports: ports, documents: documents}, nil
+	switch {
+	case len(flaws) > 0 && !slices.ContainsFunc(ports, func(p Port) bool { return len(p.Operations) > 0 }):
+		return nil, cmp.Or(d.Incomplete, flaws[0])
+	case len(ports) == 0:
+		return nil, cmp.Or(l.unreadWSDL, fmt.Errorf("%s describes no SOAP port or binding", l.documents[0]))
+	}
+	return d, nil
+}
+
+// Advertising returns a description whose served documents have no ports but these.
+func (d *Description) Advertising(ports []Port) *Description {
+	narrowed := *d
+	narrowed.advertised = ports
+	return &narrowed
 }
 
 // Port returns the named port, or the first if name is empty.
@@ -96,34 +131,22 @@ func (d *Description) Port(name string) (*Port, error) {
 	return nil, fmt.Errorf("the WSDL has no SOAP port %.80q, only %q", name, names)
 }
 
-// Operation returns the first operation with the given name, or nil.
-func (p *Port) Operation(name string) *Operation {
-	for i := range p.Operations {
-		if p.Operations[i].Name == name {
-			return &p.Operations[i]
+// Declared returns the operation's declaration of a fault that was read, or nil. A fault is known by the name of a
+// detail entry or by its xsi:type. Axis gives every fault's part the same name, so a name that was declared with no
+// namespace counts for least. It matches in any namespace.
+func (o *Operation) Declared(f *soap.Fault) *Fault {
+	isSent := func(t xml.Name) bool { return slices.Contains(f.DetailTypes, t) }
+	for _, matches := range []func(Fault) bool{
+		func(d Fault) bool { return d.Element.Space != "" && slices.Contains(f.Detail, d.Element) },
+		func(d Fault) bool { return len(d.Types) > 0 && isSent(d.Types[0]) },
+		func(d Fault) bool { return slices.ContainsFunc(d.Types, isSent) },
+		func(d Fault) bool {
+			return slices.ContainsFunc(f.Detail, func(e xml.Name) bool { return d.Element == xml.Name{Local: e.Local} })
+		},
+	} {
+		if i := slices.IndexFunc(o.Faults, matches); i >= 0 {
+			return &o.Faults[i]
 		}
 	}
 	return nil
-}
-
-// OperationFor returns the operation that takes a payload with the given root,
-// or nil. Where several do, action picks one; failing that it is the first.
-func (p *Port) OperationFor(root xml.Name, action string) *Operation {
-	var first *Operation
-	for i := range p.Operations {
-		switch o := &p.Operations[i]; {
-		case o.Input != root:
-		case o.Action == action:
-			return o
-		case first == nil:
-			first = o
-		}
-	}
-	return first
-}
-
-// Declares reports whether a fault with this detail element is one of the
-// operation's own. A fault declared with no namespace matches in any.
-func (o *Operation) Declares(detail xml.Name) bool {
-	return slices.Contains(o.Faults, detail) || slices.Contains(o.Faults, xml.Name{Local: detail.Local})
 }

@@ -94,10 +94,14 @@ type configCheckCmd struct {
 	File string `arg:"" help:"The configuration file."`
 }
 
-func (c *configCheckCmd) Run(out io.Writer, custom plugins) error {
+func (c *configCheckCmd) Run(ctx context.Context, out io.Writer, custom plugins) error {
 	checked, err := custom.load(c.File)
-	if err == nil {
-		err = gateway.Check(checked)
+	if err != nil {
+		return err
+	}
+	warnings, err := gateway.Check(ctx, checked)
+	for _, warning := range warnings {
+		fmt.Fprintln(out, "warning:", warning)
 	}
 	if err != nil {
 		return err

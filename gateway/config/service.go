@@ -37,9 +37,11 @@ func (s *Service) HasWSDL() bool {
 type SOAPService struct {
 	Remote  `yaml:",inline"`
 	WSDL    string  `yaml:"wsdl"` // a file or a URL
-	Port    string  `yaml:"port"` // in the WSDL; the first by default
+	Port    string  `yaml:"port"` // the only one of the WSDL's ports to call
 	Version Version `yaml:"version"`
 	Action  string  `yaml:"action"`
+	// Addressing says whether requests have WS-Addressing headers. If it is nil, the WSDL decides.
+	Addressing *bool `yaml:"addressing"`
 }
 
 // A BeanService is a session bean, reached at its RPC-style SOAP endpoint.

@@ -20,17 +20,28 @@ type beanAdapter struct {
 }
 
 func (a *beanAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
-	c, err := a.load(ctx)
-	if err != nil {
-		return nil, Outage(err)
+	var payload soap.Fragment
+	var err error
+	if !hasEntries(&request.Body) {
+		payload, err = soapmap.AsXML(&request.Body)
+		if err != nil {
+			return nil, Unfitf("%w", err)
+		}
 	}
-	call, err := a.methodCall(c.port, request)
+	q := a.query(request, payload.Root)
+	if !soap.IsName(q.name) {
+		return nil, Unfitf("%.100q is not a method: name one in the property %s", q.name, message.PropOperationName)
+	}
+	found, err := a.find(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	m := *request.Message
-	m.BodyType, m.Data, m.Entries = message.Text, call, nil
-	response, err := a.soapAdapter.Call(ctx, &Request{Message: &m, Key: request.Key, Trace: request.Trace})
+	method := cmp.Or(found.Operation, &wsdl.Operation{Name: q.name, Input: xml.Name{Space: a.namespace, Local: q.name}})
+	payload.Content, err = methodCall(method, &request.Body, payload)
+	if err != nil {
+		return nil, err
+	}
+	response, err := a.send(ctx, request, payload, found)
 	if err == nil && response.Outcome == Responded && len(response.Body.Attachments) == 0 {
 		if wrapper, err := soap.ParseElement(response.Body.Data); err == nil && wrapper.FirstChild() == nil && wrapper.Token() == "" {
 			response.Outcome = Empty // the method is void
@@ -39,39 +50,30 @@ func (a *beanAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	return response, err
 }
 
+func (a *beanAdapter) query(request *Request, root xml.Name) query {
+	q := a.soapAdapter.query(request, root)
+	q.name, q.ofBean = cmp.Or(q.name, root.Local), true
+	return q
+}
+
+func (a *beanAdapter) Operation(ctx context.Context, request *Request, root xml.Name) *wsdl.Operation {
+	found, _ := a.find(ctx, a.query(request, root)) // Call will report the error
+	return found.Operation
+}
+
 // methodCall returns the element that is named for the method and holds its arguments.
-func (a *beanAdapter) methodCall(port *wsdl.Port, request *Request) ([]byte, error) {
-	var payload soap.Fragment
-	hasEntries := request.BodyType == message.Map || request.BodyType == message.Stream
-	if !hasEntries {
-		var err error
-		payload, err = soapmap.AsXML(&request.Body)
-		if err != nil {
-			return nil, Unfitf("%w", err)
-		}
-	}
-	name := cmp.Or(request.Operation(), payload.Root.Local)
-	if !soap.IsName(name) {
-		return nil, Unfitf("%.100q is not a method: name one in the property %s", name, message.PropOperationName)
-	}
-	method := &wsdl.Operation{Name: name, Input: xml.Name{Space: a.namespace, Local: name}}
-	if port != nil {
-		method = port.Operation(name)
-		if method == nil {
-			return nil, Unfitf("the bean has no method %.100q", name)
-		}
-	}
+func methodCall(method *wsdl.Operation, body *message.Body, payload soap.Fragment) ([]byte, error) {
 	if payload.Root == method.Input {
 		return payload.Content, nil
 	}
 	b := soap.AppendAttr([]byte("<bean:"+method.Input.Local), "xmlns:bean", method.Input.Space)
 	if method.Encoded {
-		b = soap.AppendAttr(soap.AppendAttr(b, "xmlns:env", soap.V11.Namespace()), "env:encodingStyle", "http://schemas.xmlsoap.org/soap/encoding/")
+		b = soap.AppendAttr(soap.AppendAttr(b, "xmlns:env", soap.V11.Namespace()), "env:encodingStyle", soap.Encoding11)
 	}
-	b = append(b, ` xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">`...)
+	b = append(soap.AppendAttr(b, "xmlns:xsi", soap.SchemaInstance), '>')
 	var err error
-	if hasEntries {
-		b, err = appendArguments(b, method, &request.Body)
+	if hasEntries(body) {
+		b, err = appendArguments(b, method, body)
 	} else if payload.Content != nil {
 		b, err = appendChildren(b, payload.Content)
 	}
@@ -92,18 +94,25 @@ func appendChildren(b, payload []byte) ([]byte, error) {
 	return b, nil
 }
 
+// signatureOf returns the names of a method's arguments, in their order.
+func signatureOf(method *wsdl.Operation) (names []string) {
+	for _, part := range method.Parts {
+		names = append(names, part.Name)
+	}
+	// parameterOrder may also list output parts (WSDL 1.1, section 2.4.6), which are not arguments.
+	order := filter(method.ParameterOrder, func(name string) bool { return slices.Contains(names, name) })
+	if len(order) == len(names) {
+		return order
+	}
+	return names
+}
+
 // appendArguments takes a map's entries by name, and a stream's by position.
 func appendArguments(b []byte, method *wsdl.Operation, body *message.Body) ([]byte, error) {
 	arguments, parts := slices.Clone(body.Entries), method.Parts
 	var signature []string
 	if method.Style == wsdl.RPC {
-		for _, part := range parts {
-			signature = append(signature, part.Name)
-		}
-		// parameterOrder may also list output parts (WSDL 1.1, section 2.4.6), which are not arguments.
-		if order := slices.DeleteFunc(slices.Clone(method.ParameterOrder), func(name string) bool { return !slices.Contains(signature, name) }); len(order) == len(signature) {
-			signature = order
-		}
+		signature = signatureOf(method)
 		if len(arguments) != len(signature) {
 			return nil, Unfitf("the method %s takes the %d arguments %q, and the message has %d", method.Name, len(signature), signature, len(arguments))
 		}
@@ -119,9 +128,7 @@ func appendArguments(b []byte, method *wsdl.Operation, body *message.Body) ([]by
 			return nil, Unfitf("the method %s has no argument %.100q", method.Name, *name)
 		}
 	}
-	partOf := func(f message.Field) int {
-		return slices.IndexFunc(parts, func(p wsdl.Part) bool { return p.Name == f.Name })
-	}
+	partOf := func(f message.Field) int { return partNamed(parts, f.Name) }
 	if signature != nil {
 		slices.SortFunc(arguments, func(x, y message.Field) int { return partOf(x) - partOf(y) })
 	}

@@ -6,7 +6,8 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
+
+	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/process"
@@ -18,29 +19,29 @@ import (
 // A processAdapter is a business process.
 type processAdapter struct {
 	definition *config.Process
-	contract
+	*contractSource
 }
 
-func newProcess(p *config.Process) (a processAdapter, err error) {
-	a.definition = p
-	if p.WSDL != "" {
-		a.contract, err = readContract(context.Background(), &http.Client{Timeout: 30 * time.Second}, p.WSDL, "")
-	}
-	return a, err
+func newProcess(p *config.Process, log *zap.Logger) processAdapter {
+	allPorts := func(d *wsdl.Description) ([]wsdl.Port, error) { return d.Ports, nil }
+	return processAdapter{p, newContractSource(p.WSDL, &http.Client{}, allPorts, log)}
 }
 
-func (a processAdapter) Description(context.Context) (*wsdl.Description, error) {
-	return a.description, nil
-}
-
-func (a processAdapter) OneWay(_ context.Context, request *Request, root xml.Name) bool {
-	return a.isOneWay(request, root)
+func (a processAdapter) Operation(ctx context.Context, request *Request, root xml.Name) *wsdl.Operation {
+	// A process also takes requests that its WSDL does not describe.
+	found, _ := a.find(ctx, query{name: request.Operation(), root: root, action: request.Action, body: &request.Body})
+	return found.Operation
 }
 
 func (processAdapter) Synchronous() bool { return true }
-func (processAdapter) Close()            {}
+func (a processAdapter) Close()          { a.close() }
 
 func (a processAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
+	if a.contractSource != nil {
+		if _, err := a.get(ctx); err != nil {
+			return nil, err
+		}
+	}
 	answer, err := process.Run(ctx, a.definition, request.Body, request.Host)
 	switch {
 	case errors.Is(err, process.ErrData):

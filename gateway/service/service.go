@@ -10,6 +10,8 @@ import (
 	"encoding/xml"
 	"fmt"
 
+	"go.uber.org/zap"
+
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/process"
 	"wsrgate/soap"
@@ -31,8 +33,8 @@ type Adapter interface {
 type Described interface {
 	// Description returns the WSDL, or nil if there is none.
 	Description(ctx context.Context) (*wsdl.Description, error)
-	// OneWay reports whether a request, whose payload has this root, is known to get no response.
-	OneWay(ctx context.Context, request *Request, root xml.Name) bool
+	// Operation returns the operation for a request whose payload has this root, or nil if it is not known.
+	Operation(ctx context.Context, request *Request, root xml.Name) *wsdl.Operation
 }
 
 // A Request is one attempt at one message.
@@ -91,15 +93,30 @@ func Plug(c *config.Config, name string, open Opener) {
 	}
 }
 
-// New returns the adapter that a service's configuration describes. The built-in adapters connect to nothing before
-// their first call.
-func New(s *config.Service) (Adapter, error) {
+// Check reports what would keep a service from being called, as far as its settings and files tell. The flaws are those
+// of a WSDL file that can be used in spite of them.
+func Check(ctx context.Context, s *config.Service) (flaws []error, err error) {
+	adapter, err := New(s, zap.NewNop())
+	if err != nil {
+		return nil, err
+	}
+	defer adapter.Close()
+	if described, ok := adapter.(interface {
+		check(context.Context) ([]error, error)
+	}); ok {
+		return described.check(ctx)
+	}
+	return nil, nil
+}
+
+// New returns the adapter that a service's configuration describes. The built-in adapters do not connect to their
+// service before their first call. A WSDL that cannot be used is no error here: it is logged, and makes calls Unavailable.
+func New(s *config.Service, log *zap.Logger) (Adapter, error) {
 	switch {
 	case s.SOAP != nil:
-		return newSOAP(s.SOAP, s.Concurrency)
+		return newSOAP(s.SOAP, s.Concurrency, log), nil
 	case s.Bean != nil:
-		a, err := newSOAP(&s.Bean.SOAPService, s.Concurrency)
-		return &beanAdapter{a, s.Bean.Namespace}, err
+		return &beanAdapter{newSOAP(&s.Bean.SOAPService, s.Concurrency, log), s.Bean.Namespace}, nil
 	case s.HTTP != nil:
 		return newHTTP(s.HTTP, s.Concurrency), nil
 	case s.Queue != nil:
@@ -107,7 +124,7 @@ func New(s *config.Service) (Adapter, error) {
 	case s.SQL != nil:
 		return newSQL(s.SQL, s.Concurrency)
 	case s.Process != nil:
-		return newProcess(s.Process)
+		return newProcess(s.Process, log), nil
 	}
 	open, ok := s.Custom.Opener.(Opener)
 	if !ok {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
+
 	"wsrgate/gateway/config"
 	"wsrgate/soap"
 	"wsrgate/store/message"
@@ -39,7 +41,7 @@ func (s *script) call(t *testing.T, settings, operation string, body message.Bod
 	if err != nil {
 		t.Fatal(err)
 	}
-	adapter, err := New(c.Services["s"])
+	adapter, err := New(c.Services["s"], zap.NewNop())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +139,8 @@ func TestWhatPicksASOAPOperation(t *testing.T) {
 		"the property": {described + "}", "reset", reserve, `text/xml; charset=utf-8 ""`},
 		"the setting":  {described + ", action: 'urn:all'}", "", reserve, `text/xml; charset=utf-8 "urn:all"`},
 		"SOAP 1.2":     {described + ", version: '1.2'}", "", reserve, `application/soap+xml; charset=utf-8; action="urn:reserve" `},
-		"no such root": {described + "}", "", "<reserve/>", `unfit: no operation of the service's WSDL takes <reserve> in the namespace ""`},
+		"no such root": {described + "}", "", `<reserve xmlns="urn:other"/>`, `unfit: no operation of the service's WSDL takes <reserve> in the namespace "urn:other"`},
+		"no namespace": {described + "}", "", "<reserve/>", `text/xml; charset=utf-8 "urn:reserve"`},
 		"no such name": {described + "}", "steal", reserve, `unfit: the service's WSDL has no operation "steal"`},
 		"no WSDL yet":  {"soap: {wsdl: %q}", "", reserve, "unavailable"},
 	} {
@@ -223,7 +226,7 @@ func TestMistakesInSettings(t *testing.T) {
 	} {
 		c, err := config.Parse("test.yaml", []byte("services: {s: {"+settings+"}}"))
 		if err == nil {
-			_, err = New(c.Services["s"])
+			_, err = New(c.Services["s"], zap.NewNop())
 		}
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", settings, err, want)

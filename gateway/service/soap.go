@@ -8,9 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
+	"go.uber.org/zap"
 
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/soapmap"
@@ -24,94 +23,81 @@ import (
 type soapAdapter struct {
 	config   *config.SOAPService
 	endpoint *soap.Endpoint
-
-	binding atomic.Pointer[binding]
-	loading *semaphore.Weighted // a lock that a call can give up on
+	*contractSource
 }
 
-// A binding is what the configuration and the WSDL together say of a service.
-type binding struct {
-	contract
-	endpoint *soap.Endpoint
-	version  soap.Version
-}
-
-func newSOAP(c *config.SOAPService, connections int) (*soapAdapter, error) {
-	a := &soapAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections), loading: semaphore.NewWeighted(1)}
-	// A remote WSDL is read at the first call: its service may be down now.
-	if strings.Contains(c.WSDL, "://") {
-		return a, nil
-	}
-	_, err := a.load(context.Background())
-	return a, err
+func newSOAP(c *config.SOAPService, connections int, log *zap.Logger) *soapAdapter {
+	a := &soapAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections)}
+	choosePorts := func(d *wsdl.Description) ([]wsdl.Port, error) { return portsToCall(d, c) }
+	a.contractSource = newContractSource(c.WSDL, a.endpoint.Fetcher(c.WSDL), choosePorts, log)
+	return a
 }
 
 func (a *soapAdapter) Synchronous() bool { return true }
-func (a *soapAdapter) Close()            { a.endpoint.Close() }
 
-func (a *soapAdapter) load(ctx context.Context) (*binding, error) {
-	if c := a.binding.Load(); c != nil {
-		return c, nil
-	}
-	if err := a.loading.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer a.loading.Release(1)
-	if c := a.binding.Load(); c != nil {
-		return c, nil
-	}
-	c := &binding{endpoint: a.endpoint, version: a.config.Version.Value}
-	if location := a.config.WSDL; location != "" {
-		var err error
-		c.contract, err = readContract(ctx, a.endpoint.Fetcher(location), location, a.config.Port)
-		if err != nil {
-			return nil, err
-		}
-		address := cmp.Or(a.config.URL, c.port.Address)
-		if !strings.HasPrefix(address, "http") {
-			return nil, fmt.Errorf("the WSDL gives the address %q: set the service's url", address)
-		}
-		c.endpoint = a.endpoint.At(address)
-		if !a.config.Version.IsSet {
-			c.version = c.port.Version
-		}
-	}
-	a.binding.Store(c)
-	return c, nil
+func (a *soapAdapter) Close() {
+	a.close()
+	a.endpoint.Close()
 }
 
-func (a *soapAdapter) Description(ctx context.Context) (*wsdl.Description, error) {
-	c, err := a.load(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.description, nil
+func (a *soapAdapter) query(request *Request, root xml.Name) query {
+	return query{name: request.Operation(), root: root, action: cmp.Or(a.config.Action, request.Action), body: &request.Body}
 }
 
-func (a *soapAdapter) OneWay(ctx context.Context, request *Request, root xml.Name) bool {
-	c, err := a.load(ctx)
-	return err == nil && c.isOneWay(request, root)
+func (a *soapAdapter) Operation(ctx context.Context, request *Request, root xml.Name) *wsdl.Operation {
+	found, _ := a.find(ctx, a.query(request, root)) // Call will report the error
+	return found.Operation
 }
 
 func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
-	c, err := a.load(ctx)
-	if err != nil {
-		return nil, Outage(err)
-	}
-	out, payload, err := soapmap.WritePayload(&request.Body, c.version)
+	payload, err := soapmap.AsXML(&request.Body)
 	if err != nil {
 		return nil, Unfitf("%w", err)
 	}
-	operation, err := c.operation(request, payload.Root)
+	operation, err := a.find(ctx, a.query(request, payload.Root))
 	if err != nil {
 		return nil, err
 	}
-	if operation != nil {
+	return a.send(ctx, request, payload, operation)
+}
+
+// send calls an operation, which is zero if there is no WSDL. The settings win over the WSDL, and the WSDL over the message.
+func (a *soapAdapter) send(ctx context.Context, request *Request, payload soap.Fragment, operation portOperation) (*Response, error) {
+	port := cmp.Or(operation.port, &wsdl.Port{})
+	address, version, addressing := cmp.Or(a.config.URL, port.Address), port.Version, port.Addressing
+	if a.config.Version.IsSet {
+		version = a.config.Version.Value
+	}
+	switch wanted := a.config.Addressing; {
+	case wanted == nil:
+	case *wanted:
+		addressing = cmp.Or(addressing, soap.Addressing10)
+	default:
+		addressing = ""
+	}
+	out, err := soapmap.WriteFragment(&request.Body, payload, version)
+	if err != nil {
+		return nil, Unfitf("%w", err)
+	}
+	switch {
+	case a.config.Action != "":
+		out.Action = a.config.Action
+	case operation.Operation == nil:
+	case addressing != "":
+		out.Action = operation.RequestAction
+	default:
 		out.Action = operation.Action
 	}
-	out.Action = cmp.Or(a.config.Action, out.Action)
-	answer, err := c.endpoint.Post(ctx, out, soapmap.CallHeader(request.Key, request.Trace))
-	return readSOAPAnswer(answer, err, operation).conclude()
+	if addressing != "" {
+		if out.Action == "" {
+			return nil, Unfitf("WS-Addressing needs an action: give the message one, or set the service's action or wsdl")
+		}
+		// Every attempt has the same MessageID, by which the service can know a repeat.
+		headers := soap.Addressing{Namespace: addressing, Action: out.Action, MessageID: soap.UUID(request.Key), To: soap.Reference{Address: address}}
+		out.Header = append(headers.Append(nil), out.Header...)
+	}
+	answer, err := a.endpoint.At(address).Post(ctx, out, soapmap.CallHeader(request.Key, request.Trace))
+	return readSOAPAnswer(answer, err, operation.Operation).conclude()
 }
 
 // readSOAPAnswer says what a SOAP exchange brought. The operation is nil if there is no WSDL.
@@ -177,7 +163,7 @@ func kindOfFault(f *soap.Fault, operation *wsdl.Operation) bodyKind {
 // isUserFault reports whether a fault is one that the WSDL declares or, with no WSDL, has a detail of the application's own.
 func isUserFault(f *soap.Fault, operation *wsdl.Operation) bool {
 	if operation != nil {
-		return slices.ContainsFunc(f.Detail, operation.Declares)
+		return operation.Declared(f) != nil
 	}
 	return slices.ContainsFunc(f.Detail, func(detail xml.Name) bool { return !isAddedByStack(detail) })
 }

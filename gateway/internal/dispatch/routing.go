@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"go.uber.org/zap"
+
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/service"
 )
@@ -29,7 +31,7 @@ func (d *Dispatcher) newRouting(c *config.Config) (_ *routing, err error) {
 		}
 	}()
 	for name, settings := range c.Services {
-		adapter, err := service.New(settings)
+		adapter, err := service.New(settings, d.log.With(zap.String("service", name)))
 		if err != nil {
 			return nil, fmt.Errorf("service %s: %w", name, err)
 		}

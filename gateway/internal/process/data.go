@@ -109,15 +109,15 @@ func (t *thread) attachmentsOf(payload []byte) (list []message.Attachment, err e
 	return list, nil
 }
 
-// detailOf returns the detail of a user-defined exception, and the names of its elements, which a catch matches. If
-// the exception is not a SOAP fault, its whole body is the detail.
+// detailOf returns the detail of a user-defined exception, and the names of its elements and of their types, which a
+// catch matches. If the exception is not a SOAP fault, its whole body is the detail.
 func detailOf(exception message.Body) (message.Body, []xml.Name) {
 	if fault, _ := soap.ParseFault(exception.Data); fault != nil {
 		exception.Data = fault.DetailXML
 		if exception.Data == nil {
 			exception.BodyType = message.None
 		}
-		return exception, fault.Detail
+		return exception, slices.Concat(fault.Detail, fault.DetailTypes)
 	}
 	payload, _ := soapmap.AsXML(&exception)
 	return exception, []xml.Name{payload.Root}

@@ -41,6 +41,7 @@ func (a *response) addressing(request *soap.Addressing) *soap.Addressing {
 		return nil
 	case a.Status >= http.StatusBadRequest:
 		fault := request.Fault()
+		fault.Action = cmp.Or(a.Action, fault.Action)
 		if !request.ReplyTo.IsNone() {
 			fault.To = request.ReplyTo
 		}

@@ -3,6 +3,7 @@ package soapin
 import (
 	"context"
 	"crypto/rand"
+	"encoding/xml"
 	"fmt"
 	"net/http"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store"
 	"wsrgate/store/message"
+	"wsrgate/wsdl"
 	"wsrgate/wsr"
 )
 
@@ -29,8 +31,8 @@ type syncCall struct {
 	ctx    context.Context // ends at the timeout, or when the caller hangs up
 	call   *httpserver.Call
 	caller store.Caller
-	// action is the response's wsa:Action, if the service's WSDL gives one.
-	action string
+	// operation is nil unless the service's WSDL describes the request.
+	operation *wsdl.Operation
 	// pending is set once the wait has ended with no answer.
 	pending bool
 	// inSequence is set for a WS-RM request.
@@ -74,7 +76,26 @@ func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 		out.Body, out.XOP = nil, false
 		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
 	}
-	return &response{Message: *out, Status: status, Action: e.action, Pending: e.pending}, nil
+	return &response{Message: *out, Status: status, Action: e.action(result), Pending: e.pending}, nil
+}
+
+// action returns the wsa:Action that the service's WSDL gives an answer, or "".
+func (e *syncCall) action(answer *service.Response) string {
+	if e.operation == nil {
+		return ""
+	}
+	if answer.Outcome != service.UserFault {
+		return e.operation.ResponseAction
+	}
+	fault, _ := soap.ParseFault(answer.Body.Data)
+	if fault == nil { // a process's exception is only the detail
+		payload, _ := soapmap.AsXML(&answer.Body)
+		fault = &soap.Fault{Detail: []xml.Name{payload.Root}}
+	}
+	if declared := e.operation.Declared(fault); declared != nil {
+		return declared.Action
+	}
+	return ""
 }
 
 // await returns the service's answer, or a fault that says what became of the request.

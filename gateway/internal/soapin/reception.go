@@ -2,6 +2,7 @@ package soapin
 
 import (
 	"context"
+	"encoding/xml"
 	"errors"
 	"net/http"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 	"wsrgate/soap"
 	"wsrgate/store/message"
 	"wsrgate/wsdl"
+	"wsrgate/wsr"
 )
 
 // This file is the synchronous reception, at which a service's own clients call the gateway in the service's place.
@@ -46,32 +48,31 @@ func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapte
 		defer func() { m = nil }() // so that nothing holds the message while its caller waits
 		return m, unreadable
 	}}
-	oneWay := !adapter.Synchronous()
+	var operation *wsdl.Operation
 	if unreadable == nil {
 		m.Properties = m.Properties.With(message.PropServiceName, message.String(c.Name))
-		if described, ok := adapter.(service.Described); ok && env.Root != nil {
-			oneWay = described.OneWay(ctx, &service.Request{Message: m}, env.Root.Name())
-		}
+		operation = operationOf(ctx, adapter, env, m)
 	}
-	if !oneWay {
-		in.Caller = &syncCall{Receiver: r, ctx: ctx, call: c, action: responseAction(ctx, c, adapter, env)}
+	if adapter.Synchronous() && (operation == nil || !operation.OneWay) {
+		in.Caller = &syncCall{Receiver: r, ctx: ctx, call: c, operation: operation}
 	}
 	return r.take(c, env, in)
 }
 
-// responseAction returns the action that a client generated from the service's WSDL expects, if the call is addressed.
-func responseAction(ctx context.Context, c *httpserver.Call, adapter service.Adapter, env *soap.Envelope) string {
+// operationOf returns the operation of the service's WSDL that a request is for, or nil.
+func operationOf(ctx context.Context, adapter service.Adapter, env *soap.Envelope, m *message.Message) *wsdl.Operation {
 	described, ok := adapter.(service.Described)
-	if !ok || c.Addressing == nil || env.Root == nil {
-		return ""
+	// A WS-RM message outside a sequence is for the gateway, and must not have the WSDL read again.
+	protocol := wsr.ProtocolOf(env, m.Action)
+	isControl := protocol.IsRM() && env.Header(protocol.Namespace(), "Sequence") == nil
+	if !ok || isControl || env.Root == nil && m.BodyType != message.None {
+		return nil
 	}
-	description, _ := described.Description(ctx) // the call reports it
-	for i := 0; description != nil && i < len(description.Ports); i++ {
-		if operation := description.Ports[i].OperationFor(env.Root.Name(), c.Addressing.Action); operation != nil {
-			return operation.ResponseAction
-		}
+	var root xml.Name
+	if env.Root != nil {
+		root = env.Root.Name()
 	}
-	return ""
+	return described.Operation(ctx, &service.Request{Message: m}, root)
 }
 
 func (r *Receiver) getServiceWSDL(ctx context.Context, c *httpserver.Call, adapter service.Adapter) error {

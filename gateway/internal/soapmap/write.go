@@ -76,13 +76,16 @@ func envelopeFor(b *message.Body, v soap.Version) *soap.Message {
 // WritePayload returns the envelope that gives a body to an ordinary SOAP
 // program, which knows nothing of JMS. It fails if the body is not XML.
 func WritePayload(b *message.Body, v soap.Version) (*soap.Message, soap.Fragment, error) {
-	out := envelopeFor(b, v)
 	xml, err := AsXML(b)
-	if err == nil {
-		err = soap.CheckReferences(xml.References, out.Attachments)
-	}
+	out, badReference := WriteFragment(b, xml, v)
+	return out, xml, cmp.Or(err, badReference)
+}
+
+// WriteFragment is WritePayload with the given XML in the place of the body's own.
+func WriteFragment(b *message.Body, xml soap.Fragment, v soap.Version) (*soap.Message, error) {
+	out := envelopeFor(b, v)
 	out.Body, out.XOP = xml.Content, len(xml.References) > 0
-	return out, xml, err
+	return out, soap.CheckReferences(xml.References, out.Attachments)
 }
 
 // AsXML returns a body as XML in UTF-8. If the body's type is None, the result is empty.
