@@ -1,12 +1,14 @@
 package soap
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -39,6 +41,8 @@ func NewEndpoint(address string, header http.Header, connections int, tlsConfig 
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout}
 	transport.WriteBufferSize = 16 << 10
 	transport.TLSClientConfig = tlsConfig
+	// HTTP/2 forbids renegotiation (RFC 9113, section 9.2.1).
+	transport.ForceAttemptHTTP2 = !renegotiates(tlsConfig)
 	transport.Proxy = proxyUnlessReplay
 	// Answer.decompress decompresses in the transport's place, so that a damaged body can be told from a cut
 	// connection.
@@ -49,6 +53,13 @@ func NewEndpoint(address string, header http.Header, connections int, tlsConfig 
 // At returns an endpoint at another address that shares e's connections and headers.
 func (e *Endpoint) At(address string) *Endpoint {
 	return &Endpoint{url: address, header: e.header, transport: e.transport}
+}
+
+// With returns an endpoint that shares e's connections, and adds some more headers. E's own headers win.
+func (e *Endpoint) With(header http.Header) *Endpoint {
+	all := header.Clone()
+	maps.Copy(all, e.header)
+	return &Endpoint{url: e.url, header: all, transport: e.transport}
 }
 
 // Close drops the idle connections.
@@ -83,16 +94,18 @@ func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, bo
 		req.Body, _ = req.GetBody()
 	}
 	req.Header = header
-	header["User-Agent"] = []string{"wsrgate"}
+	if header["User-Agent"] == nil {
+		header["User-Agent"] = []string{"wsrgate"}
+	}
 	if header["Accept-Encoding"] == nil {
 		header["Accept-Encoding"] = []string{"gzip"}
 	}
-	maps.Copy(header, e.header)
+	e.addHeaders(req)
 	resp, err := e.transport.RoundTrip(req)
 	if err != nil {
 		// Whatever silenced or cut this connection has probably done the same to the idle ones.
 		e.transport.CloseIdleConnections()
-		return nil, progress.failure(ctx, err)
+		return nil, progress.failure(ctx, e.adviseLegacyTLS(err))
 	}
 	defer resp.Body.Close()
 	answer := &Answer{Status: resp.StatusCode, Header: resp.Header}
@@ -107,6 +120,28 @@ func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, bo
 	}
 	return answer, nil
 }
+
+func (e *Endpoint) addHeaders(req *http.Request) {
+	maps.Copy(req.Header, e.header)
+	req.Host = cmp.Or(e.header.Get("Host"), req.Host) // net/http ignores a Host among the headers
+}
+
+// adviseLegacyTLS names the setting that may mend a failed handshake. Package tls exports no alert that it can be told by.
+func (e *Endpoint) adviseLegacyTLS(err error) error {
+	alert, ok := errors.AsType[*net.OpError](err)
+	if !ok || renegotiates(e.transport.TLSClientConfig) {
+		return err
+	}
+	switch alert.Err.Error() {
+	case "tls: no renegotiation":
+		return fmt.Errorf("%w (the server asks to renegotiate, which needs tls: {legacy: true})", err)
+	case "tls: handshake failure", "tls: insufficient security level":
+		return fmt.Errorf("%w (if the server has only RSA key exchange, it needs tls: {legacy: true})", err)
+	}
+	return err
+}
+
+func renegotiates(c *tls.Config) bool { return c != nil && c.Renegotiation != tls.RenegotiateNever }
 
 // withoutURL keeps an address, which may hold a secret, out of logs.
 func withoutURL(err error) error {
@@ -149,7 +184,7 @@ type fetcher struct {
 func (f fetcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	if home, err := url.Parse(f.location); err == nil && home.Scheme == req.URL.Scheme && home.Host == req.URL.Host {
 		req = req.Clone(req.Context())
-		maps.Copy(req.Header, f.header)
+		f.addHeaders(req)
 	}
 	return f.transport.RoundTrip(req)
 }

@@ -13,7 +13,7 @@ type Envelope struct {
 	// Content is the content of the Body as it was written: nil if it holds no element.
 	Content []byte
 	// Payload is Content as XML that is valid outside the envelope: each element of the Body has gained the namespace
-	// declarations that it inherited.
+	// declarations and the encodingStyle that it inherited.
 	Payload []byte
 	// Root is the first element of the Body, or nil. Its children are not read.
 	Root *Element
@@ -22,6 +22,8 @@ type Envelope struct {
 
 	Action      string
 	Attachments []Attachment
+	// MTOM is set if the envelope came in an XOP package, with attachments or with none.
+	MTOM bool
 
 	references []string
 	blockScope []*binding
@@ -53,6 +55,7 @@ func parse(doc []byte, guess Version) (*Envelope, error) {
 		return env, s.failure()
 	}
 	space := env.Version.Namespace()
+	style := s.encodingStyle(space, "")
 	t := s.nextTag("in the Envelope")
 	if t == tokenStart && s.tag.is(space, "Header") {
 		env.readHeader(s)
@@ -62,7 +65,7 @@ func parse(doc []byte, guess Version) (*Envelope, error) {
 		s.fail(s.start, "expected the SOAP Body here, in the namespace %s", space)
 		return env, s.failure()
 	}
-	env.readBody(s)
+	env.readBody(s, s.encodingStyle(space, style))
 	// SOAP 1.1 (section 4) allows elements after the Body. We refuse them, because a message has no place for them
 	// and they would be lost.
 	if s.nextTag("in the Envelope") == tokenStart {
@@ -86,18 +89,29 @@ func (env *Envelope) readHeader(s *scanner) {
 	}
 }
 
-func (env *Envelope) readBody(s *scanner) {
+// encodingStyle returns the style in force in the element whose start tag was just read (SOAP 1.1, section 4.1.1).
+func (s *scanner) encodingStyle(space, inherited string) string {
+	if findAttr(s.tag.attrs, space, "encodingStyle") == nil {
+		return inherited
+	}
+	return string(attrValue(s.tag.attrs, space, "encodingStyle"))
+}
+
+func (env *Envelope) readBody(s *scanner, style string) {
+	space := env.Version.Namespace()
 	inherited, contentStart := visible(s.scope), s.end
 	copied := contentStart
 	var fault *faultReader
 	for s.nextTag("directly in the Body: put it in an element") == tokenStart {
 		start, child := s.start, s.current()
+		// The envelope's schema allows a Fault no attribute.
+		inheritsStyle := style != "" && findAttr(s.tag.attrs, space, "encodingStyle") == nil && !child.Is(space, "Fault")
 		switch {
 		case fault != nil:
 			fault.readFollower(s)
 		case env.Root != nil:
 			s.skip()
-		case child.Is(env.Version.Namespace(), "Fault"):
+		case child.Is(space, "Fault"):
 			fault = s.readFault()
 			env.Root, env.Fault = fault.root, fault.fault
 		default:
@@ -107,7 +121,12 @@ func (env *Envelope) readBody(s *scanner) {
 			return
 		}
 		child.end = s.end
-		env.Payload = child.appendXML(append(env.Payload, s.doc[copied:start]...), inherited)
+		env.Payload = append(env.Payload, s.doc[copied:start]...)
+		if inheritsStyle {
+			env.Payload = append(env.Payload, child.withAttr(child.appendXML(nil, inherited), space, "encodingStyle", style)...)
+		} else {
+			env.Payload = child.appendXML(env.Payload, inherited)
+		}
 		copied = s.end
 		s.checkGrowth(len(env.Payload))
 	}
@@ -122,7 +141,7 @@ func (env *Envelope) Unwrap() error {
 	s := newScanner(env.Payload)
 	env.Content, env.Payload, env.Root = nil, nil, nil
 	if s.root() {
-		env.readBody(s)
+		env.readBody(s, s.encodingStyle(env.Version.Namespace(), ""))
 	}
 	return s.finish()
 }

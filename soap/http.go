@@ -43,7 +43,7 @@ func decode(header http.Header, body []byte, toUTF8 func(doc []byte, label strin
 	if err != nil {
 		return env, err
 	}
-	env.Attachments = attachments
+	env.Attachments, env.MTOM = attachments, rootType.Type() == "application/xop+xml"
 	env.Action = strings.Trim(header.Get("Soapaction"), `" `)
 	// SOAP 1.2 moved the action into the media type (RFC 3902). In a multipart body, stacks put it in any of three
 	// places.
@@ -61,7 +61,7 @@ type Message struct {
 	Body        []byte
 	Action      string
 	Attachments []Attachment
-	XOP         bool // Body refers to the attachments with xop:Include, so they go as MTOM
+	XOP         bool // it goes as MTOM, as it must if Body refers to attachments with xop:Include
 }
 
 // Encode returns the Content-Type and the HTTP body of m.
@@ -71,7 +71,7 @@ func (m *Message) Encode() (contentType string, body []byte) {
 		action = "; action=" + quote(m.Action)
 	}
 	contentType = m.Version.ContentType() + action
-	if len(m.Attachments) == 0 {
+	if len(m.Attachments) == 0 && !m.XOP {
 		return contentType, envelope
 	}
 	related := "multipart/related; type=" + quote(m.Version.MediaType())

@@ -130,3 +130,51 @@ func TestReadAllKeepsToItsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestEachLabelIsReadAsJavaReadsIt(t *testing.T) {
+	const inShiftJIS, byJIS = "\x81\x60\x81\x7C\x81\x91\x81\x92\x81\xCA\x81\x61\x81\x5C", "〜−¢£¬‖—"
+	for _, c := range [][3]string{
+		{"Shift_JIS", inShiftJIS, byJIS},
+		{"x-sjis", inShiftJIS, byJIS},
+		{"MS932", inShiftJIS, "～－￠￡￢∥―"},
+		{"EUC_JP", "\xA1\xC1\xA1\xDD\xA1\xF1\xA1\xF2\xA2\xCC\xA1\xC2\xA1\xBD", byJIS},
+		{"ISO-2022-JP", "\x1B$B!A!]!q!r\"L!B!=\x1B(B", byJIS},
+		{"EUC-JP", "\x8F\xB0\xA1\x8E\xB1", "丂ｱ"},
+		{"Windows-31J", "\xF0\x40\xF9\xFC", "\uE000\uE757"},
+		{"Shift_JIS", "\x87\x40\xFB\xFC\xF0\x40\\~", "①髙\uE000\\~"},
+		{"GB2312", "\xB2\xE8", "茶"},
+		{"ks_c_5601-1987", "\xC2\xF7", "차"},
+		{"TIS-620", "\xA1", "ก"},
+		{"Cp1251", "\xF7", "ч"},
+		{"ISO8859_1", "\x80\xE9", "\u0080é"},
+		{"IBM437", "\x82", "é"},
+		{"UTF8", "茶", "茶"},
+	} {
+		if got, err := soap.ToUTF8([]byte(c[1]), c[0]); err != nil || string(got) != c[2] {
+			t.Errorf("%s: got %q, %v; want %q", c[0], got, err, c[2])
+		}
+	}
+}
+
+func TestEncodingStyleIsKeptFromTheEnvelopeAndTheBody(t *testing.T) {
+	const style = ` e:encodingStyle="urn:outer"`
+	for _, c := range []struct{ envelope, body, own, want string }{
+		{style, "", "", "urn:outer"},
+		{"", style, "", "urn:outer"},
+		{style, ` e:encodingStyle="urn:inner"`, "", "urn:inner"},
+		{style, ` e:encodingStyle=""`, "", ""},
+		{style, "", ` e:encodingStyle="urn:own"`, "urn:own"},
+		{style, "", ` xmlns:e="urn:other" xmlns:env="urn:other"`, "urn:outer"},
+	} {
+		space := soap.V11.Namespace()
+		env, err := soap.Parse([]byte(`<e:Envelope xmlns:e="` + space + `"` + c.envelope + "><e:Body" + c.body + "><call" + c.own +
+			"/><multiRef" + c.own + ">1</multiRef></e:Body></e:Envelope>"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		elements, err := soap.ParseElements(env.Payload)
+		if err != nil || len(elements) != 2 || elements[0].AttrIn(space, "encodingStyle") != c.want || elements[1].AttrIn(space, "encodingStyle") != c.want {
+			t.Errorf("%v: got %s, %v", c, env.Payload, err)
+		}
+	}
+}

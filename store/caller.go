@@ -74,12 +74,15 @@ type CallResult struct {
 	// Outcome is response, empty or fault.
 	Outcome string
 	Body    message.Body
+	// Cookies are the values of the Set-Cookie headers that go to the caller.
+	Cookies []string
 }
 
 // Code implements codec.Record.
 func (r *CallResult) Code(c *codec.Coder) {
 	codec.String(c, 1, &r.Outcome)
 	codec.Nested(c, 2, &r.Body, (*message.Body).Code)
+	codec.Strings(c, 3, &r.Cookies)
 }
 
 // Encode returns the result's stored form. Call it before the transaction, which it would hold up.

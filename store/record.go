@@ -25,6 +25,9 @@ type Origin struct {
 	Service string
 	// Caller is zero unless a sender waits for the answer.
 	Caller Caller
+	// Forwarded are HTTP headers of the sender's that are for Service alone, each "Name: value". They may be secret, so
+	// they are kept apart from the message, which can be shown and passed on.
+	Forwarded []string
 	// IsReply marks a reply, which is never routed by the properties that it inherited.
 	IsReply bool
 }
@@ -135,6 +138,7 @@ func (r *Record) codeRest(c *codec.Coder) {
 	codec.Int(c, 29, &r.JournalSize)
 	codec.Uint(c, 30, &r.Stamp.Batch)
 	codec.Int(c, 31, &r.Stamp.Index)
+	codec.Strings(c, 32, &r.Forwarded)
 }
 
 // orderKeys are the three things that keep a message behind earlier ones: its

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
 )
 
 // A Service is something that a queue's messages are dispatched to. It has exactly one adapter.
@@ -42,6 +40,10 @@ type SOAPService struct {
 	Action  string  `yaml:"action"`
 	// Addressing says whether requests have WS-Addressing headers. If it is nil, the WSDL decides.
 	Addressing *bool `yaml:"addressing"`
+	// MTOM says whether a request that refers to no attachment goes as MTOM. If it is nil, it goes as it came.
+	MTOM *bool `yaml:"mtom"`
+
+	RequestHeaders `yaml:",inline"`
 }
 
 // A BeanService is a session bean, reached at its RPC-style SOAP endpoint.
@@ -53,11 +55,10 @@ type BeanService struct {
 
 // An HTTPService takes any payload as the body of a request.
 type HTTPService struct {
-	Remote        `yaml:",inline"`
-	Method        string             `yaml:"method"`
-	ContentType   string             `yaml:"content_type"` // in place of the message's own
-	Headers       map[string]string  `yaml:"headers"`
-	SecretHeaders map[string]*Secret `yaml:"secret_headers"`
+	Remote         `yaml:",inline"`
+	Method         string `yaml:"method"`
+	ContentType    string `yaml:"content_type"` // in place of the message's own
+	RequestHeaders `yaml:",inline"`
 	// Faults are the statuses that count as user-defined exceptions.
 	Faults []int `yaml:"faults"`
 	// Errors are the statuses that mean that the service has failed at this message.
@@ -147,6 +148,12 @@ func (c *checker) checkSOAP(p keyPath, s *SOAPService) {
 		c.checkURL(p.at("url"), s.URL)
 	}
 	c.checkCredentials(p, &s.Remote)
+	c.checkRequestHeaders(p, &s.RequestHeaders)
+	for name := range s.Header() {
+		if slices.Contains(bodyHeaders, name) {
+			c.failf(p.at("headers"), "the gateway writes %s itself: the settings version, action and mtom decide it", name)
+		}
+	}
 	switch {
 	case strings.Contains(s.WSDL, "://"):
 		c.checkURL(p.at("wsdl"), s.WSDL)
@@ -171,19 +178,8 @@ func (c *checker) checkHTTP(p keyPath, s *HTTPService) {
 	c.checkRemote(p, &s.Remote)
 	s.Method = strings.ToUpper(s.Method)
 	c.oneOf(p.at("method"), &s.Method, http.MethodPost, http.MethodPut, http.MethodPatch)
-	checkHeader := func(p keyPath, name, value string) {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			c.failf(p, "this cannot be sent as an HTTP header")
-		}
-	}
-	checkHeader(p.at("content_type"), "Content-Type", s.ContentType)
-	for name, value := range s.Headers {
-		checkHeader(p.at("headers", name), name, value)
-	}
-	for name, secret := range entries(s.SecretHeaders) {
-		c.readSecret(p.at("secret_headers", name), secret)
-		checkHeader(p.at("secret_headers", name), name, secret.Value())
-	}
+	c.checkHeader(p.at("content_type"), "Content-Type", s.ContentType)
+	c.checkRequestHeaders(p, &s.RequestHeaders)
 	c.checkStatuses(p.at("faults"), s.Faults)
 	c.checkStatuses(p.at("errors"), s.Errors)
 	for _, status := range s.Errors {

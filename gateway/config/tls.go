@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/tls"
+
 	"wsrgate/gateway/internal/certs"
 )
 
@@ -20,8 +22,19 @@ type ClientTLS struct {
 	CA   string `yaml:"ca"`
 	Cert string `yaml:"cert"`
 	Key  string `yaml:"key"`
+	// Legacy allows renegotiation and RSA key exchange.
+	Legacy bool `yaml:"legacy"`
 
 	Source *certs.Source `yaml:"-"`
+}
+
+// Config returns the settings for outgoing connections, or nil for Go's defaults.
+func (t *ClientTLS) Config() *tls.Config {
+	c := t.Source.Client()
+	if t.Legacy {
+		certs.AllowLegacy(c)
+	}
+	return c
 }
 
 // Certificates returns every source of TLS material that the file names.

@@ -3,8 +3,12 @@ package service
 import (
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
+	"wsrgate/gateway/config"
+	"wsrgate/gateway/internal/soapmap"
 	"wsrgate/soap"
 	"wsrgate/store/message"
 )
@@ -20,6 +24,19 @@ type exchange struct {
 	// problem describes the call if it turns out to be an error. By default that is the status and the start of the body.
 	problem          error
 	onIdleConnection bool
+}
+
+// callHeader returns the HTTP headers that differ from call to call. A forwarded header that a reload has since taken
+// off the list is left out.
+func callHeader(request *Request, headers *config.RequestHeaders) http.Header {
+	header := soapmap.CallHeader(request.Key, request.Trace)
+	for _, line := range request.Forwarded {
+		name, value, _ := strings.Cut(line, ": ")
+		if slices.Contains(headers.Forward, name) {
+			header.Add(name, value)
+		}
+	}
+	return header
 }
 
 // newExchange takes the results of soap.Endpoint.Do.
@@ -38,17 +55,23 @@ func newExchange(answer *soap.Answer, err error) *exchange {
 }
 
 // conclude returns what Adapter.Call returns.
-func (e *exchange) conclude() (*Response, error) {
+func (e *exchange) conclude(headers *config.RequestHeaders) (*Response, error) {
 	class := classify(e.result)
+	response := &Response{Outcome: Responded, Body: e.body}
+	if e.answer != nil && slices.Contains(headers.Forward, "Cookie") {
+		response.Cookies = e.answer.Header.Values("Set-Cookie")
+	}
 	switch {
 	case class != Answered:
-		return nil, e.failure(class)
+		failure := e.failure(class)
+		failure.Cookies = response.Cookies
+		return nil, failure
 	case e.content == userFault || e.listedAsFault:
-		return &Response{Outcome: UserFault, Body: e.body}, nil
+		response.Outcome = UserFault
 	case e.body.BodyType == message.None && len(e.body.Attachments) == 0:
-		return &Response{Outcome: Empty, Body: e.body}, nil
+		response.Outcome = Empty
 	}
-	return &Response{Outcome: Responded, Body: e.body}, nil
+	return response, nil
 }
 
 func (e *exchange) failure(class Class) *Failure {

@@ -15,6 +15,8 @@ type Failure struct {
 	// Fault is the service's own answer. It is nil if the service gave none, or was not called.
 	Fault *message.Body
 	Class Class
+	// Cookies go to a synchronous caller with the Fault, as those of a Response do.
+	Cookies []string
 	// RetryAfter is how long an Unavailable service has asked to be left alone.
 	RetryAfter time.Duration
 	// ByProxy marks an Unclear call that a proxy ended with 502 or 504, to say that the service is away.

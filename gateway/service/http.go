@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,21 +18,14 @@ import (
 type httpAdapter struct {
 	config   *config.HTTPService
 	endpoint *soap.Endpoint
-	header   http.Header
 }
 
 func newHTTP(c *config.HTTPService, connections int) *httpAdapter {
-	a := &httpAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections), header: http.Header{}}
-	for name, value := range c.Headers {
-		a.header.Set(name, value)
-	}
-	for name, secret := range c.SecretHeaders {
-		a.header.Set(name, secret.Value())
-	}
+	header := c.Header()
 	if c.ContentType != "" {
-		a.header.Set("Content-Type", c.ContentType)
+		header.Set("Content-Type", c.ContentType)
 	}
-	return a
+	return &httpAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections).With(header)}
 }
 
 func (a *httpAdapter) Synchronous() bool { return true }
@@ -44,19 +35,18 @@ func (a *httpAdapter) Call(ctx context.Context, request *Request) (*Response, er
 	if len(request.Attachments) > 0 {
 		return nil, Unfitf("it has attachments, which a plain HTTP request would lose")
 	}
-	header := soapmap.CallHeader(request.Key, request.Trace)
+	header := callHeader(request, &a.config.RequestHeaders)
 	contentType, data := content(&request.Body)
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
 	}
-	maps.Copy(header, a.header)
 	answer, err := a.endpoint.Do(ctx, a.config.Method, header, data)
 	e := newExchange(answer, err)
 	e.listedAsFault, e.listedAsError = slices.Contains(a.config.Faults, e.status), slices.Contains(a.config.Errors, e.status)
 	if err == nil && len(answer.Body) > 0 {
 		e.content, e.body = responseContent, bodyOf(answer)
 	}
-	return e.conclude()
+	return e.conclude(&a.config.RequestHeaders)
 }
 
 // content returns a body as bytes with their type. A map or a stream is XML.

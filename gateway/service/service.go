@@ -44,6 +44,8 @@ type Request struct {
 	Key string
 	// Trace is the sender's W3C traceparent, or "".
 	Trace string
+	// Forwarded are the HTTP headers that the service's forward_headers took from its caller, each "Name: value".
+	Forwarded []string
 	// Host lets a business process call other services, and keeps the journal of the steps that it has done.
 	Host process.Host
 }
@@ -72,6 +74,8 @@ type Response struct {
 	// Forward names a queue or a topic to which the request is moved. It is put there in the same commit that removes
 	// it from its own queue.
 	Forward string
+	// Cookies are the values of Set-Cookie headers. They go only to a synchronous caller.
+	Cookies []string
 }
 
 // FaultBody returns a fault of our own as a payload.

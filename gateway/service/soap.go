@@ -27,7 +27,7 @@ type soapAdapter struct {
 }
 
 func newSOAP(c *config.SOAPService, connections int, log *zap.Logger) *soapAdapter {
-	a := &soapAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections)}
+	a := &soapAdapter{config: c, endpoint: soapmap.Endpoint(c.Remote, connections).With(c.Header())}
 	choosePorts := func(d *wsdl.Description) ([]wsdl.Port, error) { return portsToCall(d, c) }
 	a.contractSource = newContractSource(c.WSDL, a.endpoint.Fetcher(c.WSDL), choosePorts, log)
 	return a
@@ -51,7 +51,9 @@ func (a *soapAdapter) Operation(ctx context.Context, request *Request, root xml.
 
 func (a *soapAdapter) Call(ctx context.Context, request *Request) (*Response, error) {
 	payload, err := soapmap.AsXML(&request.Body)
-	if err != nil {
+	// An attachment that came beside an empty Body goes on as it came, unless it is XML.
+	isPart := soapmap.CameAsPart(&request.Body) && !soap.MediaType(request.ContentType).IsXML()
+	if err != nil && !isPart {
 		return nil, Unfitf("%w", err)
 	}
 	operation, err := a.find(ctx, a.query(request, payload.Root))
@@ -79,6 +81,12 @@ func (a *soapAdapter) send(ctx context.Context, request *Request, payload soap.F
 	if err != nil {
 		return nil, Unfitf("%w", err)
 	}
+	if payload.Content == nil && soapmap.CameAsPart(&request.Body) {
+		out = soapmap.WriteAsPart(&request.Body, version)
+	}
+	if a.config.MTOM != nil {
+		out.XOP = *a.config.MTOM || len(payload.References) > 0
+	}
 	switch {
 	case a.config.Action != "":
 		out.Action = a.config.Action
@@ -96,8 +104,8 @@ func (a *soapAdapter) send(ctx context.Context, request *Request, payload soap.F
 		headers := soap.Addressing{Namespace: addressing, Action: out.Action, MessageID: soap.UUID(request.Key), To: soap.Reference{Address: address}}
 		out.Header = append(headers.Append(nil), out.Header...)
 	}
-	answer, err := a.endpoint.At(address).Post(ctx, out, soapmap.CallHeader(request.Key, request.Trace))
-	return readSOAPAnswer(answer, err, operation.Operation).conclude()
+	answer, err := a.endpoint.At(address).Post(ctx, out, callHeader(request, &a.config.RequestHeaders))
+	return readSOAPAnswer(answer, err, operation.Operation).conclude(&a.config.RequestHeaders)
 }
 
 // readSOAPAnswer says what a SOAP exchange brought. The operation is nil if there is no WSDL.

@@ -42,6 +42,7 @@ func (m *Message) Check() error {
 	for _, h := range [...]struct{ name, value string }{
 		{"id", m.ID}, {"correlation id", m.CorrelationID}, {"reply-to", m.ReplyTo}, {"type", m.Type},
 		{"order key", m.OrderKey}, {"content type", m.ContentType}, {"action", m.Action},
+		{"attachment's header", m.PartID + strings.Join(m.PartHeaders, "")},
 	} {
 		if err := checkLine(h.name, h.value); err != nil {
 			return err

@@ -138,6 +138,11 @@ type Body struct {
 	Blocks [][]byte
 	// Action is the operation that the sender named outside the payload.
 	Action string
+	// MTOM is set if the body came in an XOP package, in which a SOAP program then gets it.
+	MTOM bool
+	// PartID and PartHeaders are an Attachment's ContentID and Headers, if Data came as a MIME part that had them.
+	PartID      string
+	PartHeaders []string
 }
 
 // An Attachment is a MIME part, with any transfer encoding undone.
@@ -162,6 +167,9 @@ func (b *Body) Code(c *codec.Coder) {
 	})
 	codec.List(c, 6, &b.Blocks, func(block *[]byte, c *codec.Coder) { codec.Bytes(c, 1, block) })
 	codec.String(c, 7, &b.Action)
+	codec.Bool(c, 8, &b.MTOM)
+	codec.String(c, 9, &b.PartID)
+	codec.Strings(c, 10, &b.PartHeaders)
 }
 
 // Size returns the length of the body's content, in bytes.

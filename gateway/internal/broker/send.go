@@ -23,6 +23,8 @@ type Outgoing struct {
 	Service string
 	// Caller is set if the client waits for that service's answer.
 	Caller store.Caller
+	// Forwarded are the HTTP headers for that service.
+	Forwarded []string
 	// IsReply marks a reply that another gateway passes on, which is not routed by the properties that it inherited.
 	IsReply bool
 }
@@ -35,7 +37,7 @@ func (b *Broker) Prepare(c Client, o Outgoing) (*store.Draft, error) {
 	if err := soapmap.CheckWireSize(o.Message); err != nil {
 		return nil, invalid(err)
 	}
-	origin := store.Origin{User: c.User.Name, Trace: c.Trace, Service: o.Service, Caller: o.Caller, IsReply: o.IsReply}
+	origin := store.Origin{User: c.User.Name, Trace: c.Trace, Service: o.Service, Caller: o.Caller, Forwarded: o.Forwarded, IsReply: o.IsReply}
 	draft, err := store.NewDraft(o.Message, origin, o.Via)
 	return draft, invalid(err)
 }

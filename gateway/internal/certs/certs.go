@@ -103,3 +103,14 @@ func (s *Source) Client() *tls.Config {
 	}
 	return c
 }
+
+// AllowLegacy lets a client renegotiate, which is how IIS asks for a client certificate, and use RSA key exchange, which
+// has no forward secrecy. The version is still TLS 1.2 or later, and the server is still verified.
+func AllowLegacy(c *tls.Config) {
+	c.Renegotiation = tls.RenegotiateFreelyAsClient
+	for _, suite := range tls.CipherSuites() {
+		c.CipherSuites = append(c.CipherSuites, suite.ID)
+	}
+	c.CipherSuites = append(c.CipherSuites,
+		tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_256_GCM_SHA384, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA)
+}

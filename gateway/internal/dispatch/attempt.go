@@ -140,7 +140,7 @@ func (a *attempt) call(ctx context.Context, c call) (*service.Response, error) {
 	if err := a.load(); err != nil {
 		return nil, err
 	}
-	request := &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Host: host{attempt: a}}
+	request := &service.Request{Message: a.Message(), Key: a.store.Key(a.Serial), Trace: a.Trace, Forwarded: a.Forwarded, Host: host{attempt: a}}
 	exchange := &budget.Exchange{Account: &a.account, Patience: ctx}
 	if a.target.postsAtOnce {
 		exchange.Forget = func() { a.Body, request.Body = nil, message.Body{} }

@@ -46,7 +46,7 @@ func (a *attempt) giveUp(err error) settlement {
 func finalAnswer(err error) []byte {
 	switch failure := service.AsFailure(err); {
 	case failure.Fault != nil && failure.Fault.BodyType != message.None:
-		return encode(&service.Response{Outcome: service.UserFault, Body: *failure.Fault})
+		return encode(&service.Response{Outcome: service.UserFault, Body: *failure.Fault, Cookies: failure.Cookies})
 	case failure.Class == service.Unavailable:
 		return faultAnswer(soap.Serverf("the service is unavailable, and did not take the request; the gateway's log has the cause"))
 	case failure.Class == service.Unclear:
@@ -73,5 +73,5 @@ func faultAnswer(f *soap.Fault) []byte {
 }
 
 func encode(r *service.Response) []byte {
-	return (&store.CallResult{Outcome: string(r.Outcome), Body: r.Body}).Encode()
+	return (&store.CallResult{Outcome: string(r.Outcome), Body: r.Body, Cookies: r.Cookies}).Encode()
 }

@@ -47,7 +47,7 @@ func TestAnExceptionThatNobodyGetsIsKept(t *testing.T) {
 	dead := b.deadAs(store.UnclaimedFault)
 	if kept := dead.Body.Attachments; string(dead.Body.Data) != "<x/>" || len(kept) != 1 || string(kept[0].Data) != exception ||
 		!strings.Contains(dead.Properties.Get(message.PropDeadDetail).String(), exception) {
-		t.Errorf("the dead letter is %+v, %q", dead.Header, dead.Body)
+		t.Errorf("the dead letter is %+v, %+v", dead.Header, dead.Body)
 	}
 	mended.Store(true)
 	b.redrive()

@@ -102,6 +102,7 @@ func (h host) invoke(ctx context.Context, step store.Step, t *target, request *s
 		}
 	}
 	event := store.Event{Kind: store.Stepped, Service: t.name, Detail: step.Name[1:] + ": " + string(response.Outcome)}
+	response.Cookies = nil // a process keeps no session
 	step.Result = encode(response)
 	if err := h.record(ctx, step, event, response.Forward, draft); err != nil {
 		return nil, err

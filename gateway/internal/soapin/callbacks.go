@@ -62,7 +62,7 @@ func newCallbacks(memory *budget.Budget, log *zap.Logger) *callbacks {
 
 // configure applies a configuration. Callbacks that are due or under way go on.
 func (c *callbacks) configure(cfg *config.Config) {
-	s := &callbackSettings{endpoint: soap.NewEndpoint("", nil, 64, cfg.Callbacks.TLS.Source.Client())}
+	s := &callbackSettings{endpoint: soap.NewEndpoint("", nil, 64, cfg.Callbacks.TLS.Config())}
 	for _, address := range cfg.Callbacks.Allow {
 		if u, err := url.Parse(address); err == nil {
 			s.allow = append(s.allow, u)

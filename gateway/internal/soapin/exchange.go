@@ -72,10 +72,10 @@ func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 		body, status = asFault(body, v)
 	}
 	out, _, err := soapmap.WritePayload(&body, v)
-	if err != nil { // what a SOAP Body cannot hold goes beside an empty one
-		out.Body, out.XOP = nil, false
-		out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: body.ContentType, Data: body.Data}}, out.Attachments...)
+	if err != nil || soapmap.CameAsPart(&body) { // what a SOAP Body cannot hold goes beside an empty one
+		out = soapmap.WriteAsPart(&body, v)
 	}
+	e.setCookies(result.Cookies)
 	return &response{Message: *out, Status: status, Action: e.action(result), Pending: e.pending}, nil
 }
 
@@ -120,7 +120,7 @@ func (e *syncCall) await(placed store.Placed) (*service.Response, error) {
 	}
 	switch {
 	case err == nil:
-		return &service.Response{Outcome: service.Outcome(result.Outcome), Body: result.Body}, nil
+		return &service.Response{Outcome: service.Outcome(result.Outcome), Body: result.Body, Cookies: result.Cookies}, nil
 	case e.caller.Once:
 		return e.unanswered("the request " + placed.ID + " has been started, and its outcome is unknown"), nil
 	}

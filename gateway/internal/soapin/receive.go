@@ -54,6 +54,8 @@ type intake struct {
 	Service string
 	// Caller is set, in place of Respond, if the sender waits for that service's answer.
 	Caller waitingCaller
+	// Forwarded are the HTTP headers for that service.
+	Forwarded []string
 }
 
 // A waitingCaller is a sender who waits for an answer.
@@ -128,7 +130,7 @@ func (in *intake) outgoing(c *httpserver.Call, request *wsr.Request) (broker.Out
 		env, _ := c.Envelope() // it has been read
 		soapmap.Address(m, env, c.Addressing)
 	}
-	o := broker.Outgoing{Destination: in.Destination, Message: m, Via: "by SOAP", Service: in.Service}
+	o := broker.Outgoing{Destination: in.Destination, Message: m, Via: "by SOAP", Service: in.Service, Forwarded: in.Forwarded}
 	o.IsReply = m.Hops > 0 && m.Properties.Get(message.PropOutcome) != message.Value{}
 	if request != nil {
 		o.Via = request.String()

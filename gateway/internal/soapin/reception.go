@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"net/http"
-	"net/url"
 	"time"
 
 	"go.uber.org/zap"
@@ -48,6 +47,10 @@ func (r *Receiver) postToService(ctx context.Context, c *httpserver.Call, adapte
 		defer func() { m = nil }() // so that nothing holds the message while its caller waits
 		return m, unreadable
 	}}
+	in.Forwarded, err = r.forwardedHeaders(c)
+	if err != nil {
+		return err
+	}
 	var operation *wsdl.Operation
 	if unreadable == nil {
 		m.Properties = m.Properties.With(message.PropServiceName, message.String(c.Name))
@@ -76,7 +79,7 @@ func operationOf(ctx context.Context, adapter service.Adapter, env *soap.Envelop
 }
 
 func (r *Receiver) getServiceWSDL(ctx context.Context, c *httpserver.Call, adapter service.Adapter) error {
-	address := c.BaseURL() + "/services/" + url.PathEscape(c.Name)
+	address := serviceAddress(c)
 	var description *wsdl.Description
 	if described, ok := adapter.(service.Described); ok {
 		var err error

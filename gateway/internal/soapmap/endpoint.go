@@ -15,7 +15,7 @@ func Endpoint(r config.Remote, connections int) *soap.Endpoint {
 	} else if token := r.Token.Value(); token != "" {
 		credentials.Header.Set("Authorization", "Bearer "+token)
 	}
-	return soap.NewEndpoint(r.URL, credentials.Header, connections, r.TLS.Source.Client())
+	return soap.NewEndpoint(r.URL, credentials.Header, connections, r.TLS.Config())
 }
 
 // CallHeader returns the HTTP headers of a call that is safe to repeat under its key.

@@ -119,7 +119,7 @@ func isVerbatim(block *soap.Element) bool {
 
 // ReadBody returns the payload, with the attachments and header blocks that go on with it.
 func ReadBody(env *soap.Envelope) message.Body {
-	b := message.Body{Action: env.Action, Attachments: attachmentsOf(env)}
+	b := message.Body{Action: env.Action, Attachments: attachmentsOf(env), MTOM: env.MTOM}
 	for _, h := range env.Headers {
 		if h.In(wsr.Namespace) || h.Is(Namespace, "Message") {
 			continue
@@ -137,7 +137,8 @@ func ReadBody(env *soap.Envelope) message.Body {
 	case env.Payload != nil:
 		b.BodyType, b.ContentType, b.Data = message.Text, "text/xml", env.Payload
 	case len(b.Attachments) == 1:
-		b.BodyType, b.ContentType, b.Data, b.Attachments = message.Bytes, b.Attachments[0].ContentType, b.Attachments[0].Data, nil
+		b.BodyType = message.Bytes
+		takeBodyPart(&b)
 	}
 	return b
 }
@@ -157,7 +158,8 @@ func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) 
 		return err
 	}
 	verbatim := isVerbatim(block)
-	b.Attachments = attachmentsOf(env)
+	b.Attachments, b.PartID, b.PartHeaders = attachmentsOf(env), "", nil
+	b.MTOM = b.MTOM && !verbatim
 	switch {
 	case b.BodyType == message.None:
 		b.Data, b.ContentType = nil, ""
@@ -165,7 +167,7 @@ func readDeclaredBody(env *soap.Envelope, block *soap.Element, b *message.Body) 
 			return errors.New(`bodyType is "none", but the Body is not empty`)
 		}
 	case env.Payload == nil && len(b.Attachments) > 0:
-		b.Data, b.ContentType, b.Attachments = b.Attachments[0].Data, b.Attachments[0].ContentType, b.Attachments[1:]
+		takeBodyPart(b)
 		if !verbatim && b.BodyType != message.Bytes && b.BodyType != message.Object {
 			b.Data, err = soap.ToUTF8(b.Data, soap.MediaType(b.ContentType).Param("charset"))
 		}

@@ -46,7 +46,7 @@ func (t Transfer) Write(m *message.Message, v soap.Version, attach bool) *soap.M
 		}
 		contentType = cmp.Or(contentType, "text/plain") + "; charset=utf-8"
 	}
-	out.Attachments = append([]soap.Attachment{{ContentID: "body@wsrgate", ContentType: contentType, Data: data}}, out.Attachments...)
+	addBodyPart(out, &m.Body, contentType, data)
 	return out
 }
 
@@ -84,7 +84,7 @@ func WritePayload(b *message.Body, v soap.Version) (*soap.Message, soap.Fragment
 // WriteFragment is WritePayload with the given XML in the place of the body's own.
 func WriteFragment(b *message.Body, xml soap.Fragment, v soap.Version) (*soap.Message, error) {
 	out := envelopeFor(b, v)
-	out.Body, out.XOP = xml.Content, len(xml.References) > 0
+	out.Body, out.XOP = xml.Content, b.MTOM || len(xml.References) > 0
 	return out, soap.CheckReferences(xml.References, out.Attachments)
 }
 
@@ -105,7 +105,7 @@ func AsXML(b *message.Body) (xml soap.Fragment, err error) {
 		xml, err = soap.ParseFragment(data)
 	}
 	if err != nil {
-		return xml, fmt.Errorf("the %s body is not well-formed XML: %w", b.BodyType, err)
+		return soap.Fragment{}, fmt.Errorf("the %s body is not well-formed XML: %w", b.BodyType, err)
 	}
 	return xml, nil
 }
