@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/klauspost/compress/s2"
 
@@ -66,6 +67,9 @@ func unpackBody(stored []byte) (*message.Body, error) {
 
 // A Reserve function waits until there is memory for messages of so many bytes. With a nil one there is no limit.
 type Reserve func(ctx context.Context, bytes int) error
+
+// MemoryPatience is how long work waits for memory before its client is told to try again.
+const MemoryPatience = 60 * time.Second
 
 // withBodies waits for room, then reads the bodies, and leaves out the messages that have since been removed.
 func (s *Store) withBodies(ctx context.Context, reserve Reserve, deliveries []*Delivery) ([]*Delivery, error) {

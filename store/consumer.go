@@ -37,25 +37,35 @@ func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selecto
 	return s.withBodies(ctx, func(ctx context.Context, bytes int) error { return s.awaitMemory(ctx, o, bytes, taken) }, taken)
 }
 
-// awaitMemory sees that a wait for room costs the consumer neither a delivery nor much of its lease.
+// awaitMemory sees that a wait for room costs the consumer neither a delivery nor any of its lease.
 func (s *Store) awaitMemory(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
-	ctx, cancel := context.WithTimeout(ctx, o.Lease/2)
+	briefly, cancel := context.WithTimeout(ctx, min(o.Lease/10, 100*time.Millisecond))
 	defer cancel()
-	began := s.now()
-	if err := o.Reserve(ctx, bytes); err != nil {
-		// If this fails too, the leases run out.
-		_ = s.Settle(receiptsOf(taken), func(l *Lease) {
-			l.Deliveries--
-			l.Release(Rollback{Free: true})
-		})
-		return err
-	}
-	if s.now().Sub(began) < time.Second {
+	if o.Reserve(briefly, bytes) == nil {
 		return nil
 	}
+	ctx, cancel = context.WithTimeout(ctx, MemoryPatience)
+	defer cancel()
+	err := s.extend(taken, MemoryPatience+o.Lease)
+	if err == nil {
+		err = o.Reserve(ctx, bytes)
+	}
+	if err == nil {
+		return s.extend(taken, o.Lease)
+	}
+	// If this fails too, the leases run out.
+	_ = s.Settle(receiptsOf(taken), func(l *Lease) {
+		l.Deliveries--
+		l.Release(Rollback{Free: true})
+	})
+	return err
+}
+
+// extend makes leases end so long from now.
+func (s *Store) extend(taken []*Delivery, length time.Duration) error {
 	var end time.Time
 	err := s.Settle(receiptsOf(taken), func(l *Lease) {
-		l.Extend(o.Lease)
+		l.Extend(length)
 		end = l.NotBefore
 	})
 	for _, d := range taken {

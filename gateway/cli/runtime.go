@@ -13,7 +13,7 @@ import (
 func tuneRuntime() {
 	if limit := budget.ContainerLimit(); limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		// The rest is for the program's code, the sockets, and Pebble's cache where that is outside Go's heap.
-		debug.SetMemoryLimit(limit - min(limit*2/5, 512<<20))
+		debug.SetMemoryLimit(limit - min(limit/2, 400<<20))
 	}
 	if os.Getenv("GOGC") == "" {
 		paceCollector(struct{}{})

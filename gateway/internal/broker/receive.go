@@ -33,12 +33,9 @@ func (batch *Batch) Header(d *store.Delivery) (h message.Header, redelivered boo
 	return h, d.Deliveries > 1
 }
 
-// memoryPatience is how long messages wait for memory before their client is told to try again.
-const memoryPatience = 60 * time.Second
-
 // Reserve is the client's store.Reserve.
 func (c Client) Reserve(ctx context.Context, bytes int) error {
-	ctx, cancel := context.WithTimeout(ctx, memoryPatience)
+	ctx, cancel := context.WithTimeout(ctx, store.MemoryPatience)
 	defer cancel()
 	return c.Memory.Reserve(ctx, int64(bytes))
 }

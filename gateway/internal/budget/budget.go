@@ -50,7 +50,7 @@ const (
 	// heldCopies is how many a process or a custom adapter is taken to keep while it waits.
 	heldCopies = 2
 	// baseline is the memory that the gateway needs with no large message.
-	baseline = 128 << 20
+	baseline = 160 << 20
 	// peakCopies adds to workCopies those that the storage engine and the garbage collector make for a while.
 	peakCopies = 9
 )
@@ -69,7 +69,8 @@ type Budget struct {
 // New divides up so many bytes. Buffers spill to files in dir, or with "" the system's temporary folder.
 // DiskRoom returns an error while the disk should take nothing new.
 func New(limit int64, dir string, diskRoom func() error) *Budget {
-	return &Budget{limit: limit, small: newPool(limit / 16), large: newPool(limit * 2 / 5), held: newPool(limit / 5), dir: dir, diskRoom: diskRoom}
+	spare := max(limit-baseline, peakCopies*smallMessage)
+	return &Budget{limit: limit, small: newPool(limit / 16), large: newPool(spare * 2 / 5), held: newPool(spare / 5), dir: dir, diskRoom: diskRoom}
 }
 
 // MaxMessage returns the size of the largest message that can ever fit.

@@ -6,22 +6,23 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/soap"
+	"wsrgate/store"
 )
 
 // Limits on request bodies.
 const (
 	maxJSONSize      = soap.MaxWireSize / 3 * 4 // room for base64
 	maxAnonymousSize = 4 << 20
+	maxDiscarded     = 2 * maxJSONSize // of a request that has been refused
 	// A sender may be silent for readPatience. It must also keep up minRate bytes a second, less that much time.
 	readPatience = 20 * time.Second
 	minRate      = 4 << 10
-	// memoryPatience is how long a request that has arrived waits for memory.
-	memoryPatience = 60 * time.Second
 )
 
 // readBody reads a request's body within limits of size and time, and then waits for memory to work on it.
@@ -54,15 +55,34 @@ func (c *Call) readBody(limit int64) error {
 	case err != nil:
 		return Errorf(http.StatusBadRequest, "the request's body could not be read: %w", err)
 	}
+	c.hasBody = true
 	_ = control.SetReadDeadline(time.Time{}) // or it would end a long poll
 	ctx := c.R.Context()
 	if c.buffer.Size() > budget.Free {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, memoryPatience)
+		ctx, cancel = context.WithTimeout(ctx, store.MemoryPatience)
 		defer cancel()
 	}
 	c.Body, err = c.buffer.Load(ctx, &c.Memory)
 	return err
+}
+
+// refuse answers at once, and then discards what is left of the request. Many clients, such as Java's and Python's, read
+// no answer until they have sent everything. If the connection were closed on them, they would never learn the reason.
+// The answer must state its length, so that other clients see its end without waiting for the handler to return.
+func (c *Call) refuse(answer func() error) {
+	control := http.NewResponseController(c.W)
+	mayBeSending := !c.hasBody && c.R.ContentLength != 0 && !isSurplus(c.R.Context())
+	if mayBeSending {
+		_ = control.EnableFullDuplex() // HTTP/2 always is
+		if c.R.ContentLength < 0 || c.R.ContentLength > maxDiscarded || c.R.Header.Get("Expect") != "" {
+			c.W.Header().Set("Connection", "close")
+		}
+	}
+	if answer() != nil || !mayBeSending || control.Flush() != nil {
+		return
+	}
+	_, _ = io.CopyN(io.Discard, &steadyReader{c.R.Body, control, time.Now()}, maxDiscarded) // however it ends, the answer is out
 }
 
 // ReleaseBody gives back the memory of the request's body and its envelope, before a long wait. Neither may be used afterwards.

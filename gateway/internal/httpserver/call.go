@@ -36,6 +36,7 @@ type Call struct {
 	// Security is the block that an answer needs. Envelope sets it.
 	Security wss.Answer
 
+	hasBody  bool // the request's body has been read to its end
 	envelope *soap.Envelope
 	buffer   budget.Buffer
 	writer   bufferingWriter

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"go.uber.org/zap"
 
 	"wsrgate/gateway/internal/auth"
@@ -129,7 +131,15 @@ func (h *handler) fail(c *Call, asSOAP bool, err error) {
 		if e, ok := errors.AsType[*selector.Error](err); ok {
 			body.Position = e.Position
 		}
-		_ = c.JSON(status, body) // the caller may have gone
+		// The text may quote a sender's stray bytes.
+		text, _ := json.Marshal(body, jsontext.AllowInvalidUTF8(true)) // strings and a number cannot fail
+		c.refuse(func() error {
+			c.W.Header().Set("Content-Type", "application/json")
+			c.W.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
+			c.W.WriteHeader(status)
+			_, err := c.W.Write(append(text, '\n'))
+			return err
+		})
 		return
 	}
 	switch {
@@ -145,5 +155,6 @@ func (h *handler) fail(c *Call, asSOAP bool, err error) {
 	case http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusInternalServerError:
 		status = fault.Status(c.Version)
 	}
-	_ = c.Respond(&soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(nil), Body: fault.XML(c.Version)}, status)
+	answer := &soap.Message{Version: c.Version, Header: c.Addressing.Fault().Append(nil), Body: fault.XML(c.Version)}
+	c.refuse(func() error { return c.Respond(answer, status) })
 }
