@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"wsrgate/conformance/rig"
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/gatewaytest"
-	"wsrgate/internal/rig"
 )
 
 // Under this limit the largest message has about 4 MiB, and there is memory to work on one of those at a time.
