@@ -34,7 +34,7 @@ topics:
   news: {subscriptions: {all: {}, reds: {capacity: 1, selector: "colour = 'red'"}}}
 services: {a: {custom: {adapter: a}}}`, fakes{"a": {}})
 	b.sendTo("news", store.Origin{}, text("<old/>", "colour", "red"))
-	b.send(text("<a/>", "colour", "red", message.PropReplyToQueue, "news"), text("<b/>", "colour", "blue", message.PropReplyToQueueName, "news"))
+	b.send(text("<a/>", "colour", "red", message.PropReplyToQueue, "news"), text("<b/>", "colour", "blue", message.PropReplyToQueue, "news"))
 	b.start()
 	b.await("the blue reply", func() bool { return b.depth("all") == 2 })
 	if left := b.browse("in"); len(left) != 1 || string(left[0].Body.Data) != "<a/>" {
