@@ -60,7 +60,7 @@ type Result struct {
 // Arrive applies the receiving rules to a message. The duplicate record, the
 // message, and any held ones that follow it are stored in one commit.
 func (s *Store) Arrive(in Incoming) (r Result, err error) {
-	k, address := groupKey(in.User, in.Request.Group), in.Address.String()
+	k, address := groupKey(in.User, in.Request.Group), in.String()
 	if in.Draft != nil {
 		s.Queues.MatchSubscriptions(in.Draft, in.Destination)
 		if in.Stream != "" {
