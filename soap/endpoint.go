@@ -185,6 +185,10 @@ func (f fetcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	if home, err := url.Parse(f.location); err == nil && home.Scheme == req.URL.Scheme && home.Host == req.URL.Host {
 		req = req.Clone(req.Context())
 		f.addHeaders(req)
+		// A Host header is meant for e's own address, and the documents may be on another server.
+		if own, err := url.Parse(f.url); err == nil && f.url != "" && own.Host != home.Host {
+			req.Host = home.Host
+		}
 	}
 	return f.transport.RoundTrip(req)
 }

@@ -17,7 +17,8 @@ func (v *vendor) exchange(service string, m *soap.Message, header http.Header) (
 	req := rig.Must(http.NewRequestWithContext(v.T.Context(), http.MethodPost, v.URL+"/services/"+service, strings.NewReader(string(body))))(v.T)
 	req.Header = header
 	header.Set("Content-Type", contentType)
-	resp := rig.Must(v.HTTP.Do(req))(v.T)
+	resp, err := v.HTTP.Do(req)
+	rig.Check(v.T, err)
 	defer resp.Body.Close()
 	return resp.Header, rig.Must(soap.Decode(resp.Header, rig.Must(io.ReadAll(resp.Body))(v.T)))(v.T)
 }

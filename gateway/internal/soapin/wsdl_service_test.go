@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"wsrgate/conformance/rig"
+	"wsrgate/gateway"
+	"wsrgate/gateway/config"
 	"wsrgate/gateway/internal/gatewaytest"
 	"wsrgate/soap"
 )
@@ -326,4 +328,26 @@ func TestAddressingIsSentWhenItIsAskedFor(t *testing.T) {
 	v.want(v.post(request("order")), "500", "needs an action")
 	v.want(v.post(request("order"), "SOAPAction", "urn:order"), "200")
 	v.want(v.got().body, "", ">urn:order</wsa:Action>")
+}
+
+func TestAWSDLThatIsSlowerThanTheTimeoutIsReadInTheEnd(t *testing.T) {
+	v := startVendor(t, definitions(port("P", "ADDRESS", "order:order")), "{soap: {wsdl: 'ADDRESS/?wsdl'}, timeout: 1s}")
+	v.change(func() { v.want(v.post(request("order")), "500") }) // the vendor answers nothing meanwhile
+	v.want(v.get("/services/s?wsdl"), "200")
+	v.change(func() {
+		if v.reads != 1 {
+			t.Errorf("the WSDL was read %d times", v.reads)
+		}
+	})
+}
+
+func TestCheckTellsFlawsFromAnUnusableWSDL(t *testing.T) {
+	dir := t.TempDir()
+	flawed := strings.Replace(definitions(port("P", "http://127.0.0.1:1/", "order:order")), "</binding>", `<operation name="old"/></binding>`, 1)
+	rig.Check(t, os.WriteFile(filepath.Join(dir, "flawed.wsdl"), []byte(flawed), 0o600))
+	c := rig.Must(config.Parse(filepath.Join(dir, "wsrgate.yaml"), []byte("services: {a: {soap: {wsdl: flawed.wsdl}}, b: {bean: {wsdl: absent.wsdl}}}")))(t)
+	warnings, err := gateway.Check(t.Context(), c)
+	if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "operation old") || !strings.HasPrefix(fmt.Sprint(err), "service b: ") {
+		t.Errorf("got %v and %v", warnings, err)
+	}
 }
