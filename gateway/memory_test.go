@@ -38,7 +38,7 @@ func postAll(t *testing.T, g *gatewaytest.Gateway, path, contentType, body strin
 	conn := rig.Must(net.Dial("tcp", strings.TrimPrefix(g.URL, "http://")))(t)
 	t.Cleanup(func() { _ = conn.Close() })
 	rig.Must(fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", path, contentType, len(body), body))(t)
-	return rig.Must(http.ReadResponse(bufio.NewReader(conn), nil))(t) //nolint:bodyclose // the connection is closed
+	return rig.Must(http.ReadResponse(bufio.NewReader(conn), nil))(t)
 }
 
 func TestASenderThatReadsOnlyAfterWritingLearnsWhyItWasRefused(t *testing.T) {
