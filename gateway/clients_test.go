@@ -187,3 +187,16 @@ func TestSubmitIsOneWayByItsSOAPActionAlone(t *testing.T) {
 		t.Errorf("the action was stored: %s", stored)
 	}
 }
+
+func TestOnlyACallerThatSendsMTOMGetsItWithoutNeed(t *testing.T) {
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = (&soap.Message{Body: []byte("<done/>"), XOP: true}).Respond(w, http.StatusOK)
+	}))
+	defer service.Close()
+	g := gatewaytest.Start(t, inbox+fmt.Sprintf("services: {orders: {soap: {url: %q}}}", service.URL))
+	if answer := g.Expect(200, "<done", postOrders, rig.Envelope("", "<a/>")); strings.Contains(answer, "xop+xml") {
+		t.Errorf("a plain caller got %s", answer)
+	}
+	contentType, body := (&soap.Message{Body: []byte("<a/>"), XOP: true}).Encode()
+	g.Expect(200, "xop+xml", postOrders, string(body), "Content-Type", contentType)
+}

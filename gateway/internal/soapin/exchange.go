@@ -60,6 +60,8 @@ func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 		}
 		defer e.awaited.Delete(e.caller.Note)
 	}
+	request, _ := e.call.Envelope() // it has been read
+	takesMTOM := request.MTOM
 	e.call.ReleaseBody()
 	result, err := e.await(placed)
 	if err != nil {
@@ -71,6 +73,8 @@ func (e *syncCall) Answer(placed store.Placed) (*response, error) {
 	} else if result.Outcome == service.UserFault {
 		body, status = asFault(body, v)
 	}
+	// A WCF client that sends plain text refuses MTOM, so it gets that only where the payload refers to an attachment.
+	body.MTOM = body.MTOM && takesMTOM
 	out, _, err := soapmap.WritePayload(&body, v)
 	if err != nil || soapmap.CameAsPart(&body) { // what a SOAP Body cannot hold goes beside an empty one
 		out = soapmap.WriteAsPart(&body, v)

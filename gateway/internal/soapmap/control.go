@@ -17,7 +17,7 @@ type foreignProtocol struct {
 
 // MakeConnectionAdvice tells a client that polls for its answers what to change.
 const MakeConnectionAdvice = "turn MakeConnection off and take answers in the HTTP response " +
-	"(Sandesha2: set MakeConnection/Enabled to false in its policy; Metro: remove MakeConnectionSupported from the policy)"
+	"(Sandesha2: set MakeConnection/Enabled and MakeConnection/UseRMAnonURI to false in its policy)"
 
 // MakeConnectionAnonymous starts the address of a client that means to poll for its answers.
 const MakeConnectionAnonymous = makeConnection + "/anonymous"
