@@ -40,6 +40,8 @@ type Sender struct {
 	Congestion
 	// Doubts counts the messages that have failed for being Rejected since the peer last acknowledged one.
 	Doubts int
+	// AcksAtClose is the address of the peer, if that has been found to acknowledge only when a sequence is closed.
+	AcksAtClose string
 }
 
 // An OutGroup is a group that we send.
@@ -190,6 +192,7 @@ func (s *Sender) Finish(p *Policy, e Exchange, now time.Time) {
 		return
 	}
 	if g.Protocol.IsRM() {
+		s.noteAcksAtClose(g, &e)
 		g.hear(p, &e, now)
 	}
 	i := slices.IndexFunc(g.Flights, func(f Flight) bool { return f.Number == e.Number })

@@ -53,7 +53,7 @@ func (s *Sender) Step(p *Policy, now time.Time) Effects {
 	s.Settle(p, now, &e)
 	gate := s.newGate(now)
 	for i := range s.Groups {
-		s.Groups[i].send(p, &s.Congestion, gate, now, &e)
+		s.Groups[i].send(p, &s.Congestion, gate, s.acksAtClose(&s.Groups[i]), now, &e)
 	}
 	return e
 }
@@ -61,7 +61,11 @@ func (s *Sender) Step(p *Policy, now time.Time) Effects {
 // Settle is the first half of Step. It makes Room before more is admitted.
 func (s *Sender) Settle(p *Policy, now time.Time, e *Effects) {
 	for i := range s.Groups {
-		s.Groups[i].settle(p, &s.Congestion, now, e)
+		g := &s.Groups[i]
+		g.settle(p, &s.Congestion, now, e)
+		if s.acksAtClose(g) {
+			g.closeOnceSent()
+		}
 	}
 	s.Groups = slices.DeleteFunc(s.Groups, func(g OutGroup) bool { return g.Closed && len(g.Flights) == 0 && g.Sequence == "" })
 }
@@ -183,15 +187,18 @@ func (g *OutGroup) failure(f *Flight) Failure {
 	return Failure{Ref: f.Ref, MessageID: g.name(f.Number), Fault: f.Fault, Error: cmp.Or(f.Error, g.Error), PeerMayHave: f.peerMayHave()}
 }
 
-func (g *OutGroup) send(p *Policy, c *Congestion, gate *gate, now time.Time, e *Effects) {
+// send starts the sends that are due. With inTurn, a message waits until the peer has answered all before it.
+func (g *OutGroup) send(p *Policy, c *Congestion, gate *gate, inTurn bool, now time.Time, e *Effects) {
 	var unanswered Ranges
+	// While all goes well, the CloseSequence that follows the last message makes a resend needless.
+	closeWillTell := inTurn && (!g.Closed || g.Verb == Close) && !slices.ContainsFunc(g.Flights, func(f Flight) bool { return f.Error != "" })
 	ahead, awaitsAnswer := 0, false
 	// Blocked by a sequence that is not open, or by an earlier message: one that has failed in an ordered group, or any if the peer Discards.
 	blocked := g.Protocol.IsRM() && !g.control(p, now, e)
 	for i := range g.Flights {
 		f := &g.Flights[i]
 		blocked = blocked || g.Ordered && f.failed(now) || g.Discards && i > 0 || c.Reach > 0 && ahead >= c.Reach ||
-			i > 0 && g.Ordered && (f.Withdrawn || g.Flights[0].Withdrawn)
+			i > 0 && g.Ordered && (f.Withdrawn || g.Flights[0].Withdrawn) || inTurn && i > 0 && !g.Flights[i-1].isAnswered()
 		if blocked {
 			if (f.Sending || g.Lost != "") && now.Before(f.Due) {
 				e.Wake = earlier(e.Wake, f.Due)
@@ -205,7 +212,7 @@ func (g *OutGroup) send(p *Policy, c *Congestion, gate *gate, now time.Time, e *
 			unanswered.Add(Range{f.Number, f.Number})
 		}
 		// The peer probably holds an early message, and the answer to an earlier one will cover it.
-		held := awaitsAnswer && f.Early > 0 && f.Error == ""
+		held := awaitsAnswer && f.Early > 0 && f.Error == "" || closeWillTell && f.isAnswered()
 		if !now.Before(f.Due) && !held && gate.admits(f) {
 			send := Send{Ref: f.Ref, Terms: g.Terms, Request: g.request(f), Sequence: g.Sequence, BodyTime: c.bodyTime(f.Size), Empty: f.Withdrawn}
 			// Counted before it leaves: after a crash, nobody knows whether it did.

@@ -61,6 +61,7 @@ func (s *storedSender) Code(c *codec.Coder) {
 	codec.Int(c, 10, &s.Acks)
 	codec.Int(c, 11, &s.Caution)
 	codec.Int(c, 12, &s.Doubts)
+	codec.String(c, 13, &s.AcksAtClose)
 }
 
 func codeFlight(f *wsr.Flight, c *codec.Coder) {
