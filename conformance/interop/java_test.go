@@ -23,6 +23,8 @@ type stack func() (string, error)
 // cxf also has the services.
 var cxf, metro = maven("testdata/java"), maven("testdata/metro")
 
+var axis, sandesha = maven("testdata/axis"), maven("testdata/sandesha")
+
 func maven(dir string) stack {
 	return sync.OnceValues(func() (string, error) {
 		project, err := filepath.Abs(dir)
@@ -39,11 +41,11 @@ func maven(dir string) stack {
 
 // args trade peak speed for a quick start. The working directory is on the class path.
 func (s stack) args(t *testing.T, args ...string) []string {
-	return append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", ".:" + rig.Must(s())(t)}, args...)
+	return append([]string{"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-cp", ".:" + rig.Must(s())(t)}, args...)
 }
 
-// A jvm is a Java program that runs until its standard input closes.
-type jvm struct {
+// A program is a client or a service that runs until its standard input closes.
+type program struct {
 	process *os.Process
 	stdin   io.WriteCloser
 	exited  chan struct{}
@@ -53,12 +55,22 @@ type jvm struct {
 	lines []string
 }
 
-// start runs a program in dir for no longer than the test. The end of its log is shown if the test fails.
-func (s stack) start(t *testing.T, dir string, args ...string) *jvm {
-	cmd, log := exec.Command("java", s.args(t, args...)...), rig.Must(os.CreateTemp(t.TempDir(), "log"))(t)
+// start runs a Java program in dir.
+func (s stack) start(t *testing.T, dir string, args ...string) *program {
+	return start(t, dir, args[0], exec.Command("java", s.args(t, args...)...))
+}
+
+// startOnJava8 is start for the stacks that no later Java runs.
+func (s stack) startOnJava8(t *testing.T, dir string, args ...string) *program {
+	return start(t, dir, args[0], exec.Command(fromConda(t, "bin/java"), s.args(t, args...)...))
+}
+
+// start runs a command in dir for no longer than the test. The end of its log is shown if the test fails.
+func start(t *testing.T, dir, name string, cmd *exec.Cmd) *program {
+	log := rig.Must(os.CreateTemp(t.TempDir(), "log"))(t)
 	defer log.Close()
 	cmd.Dir, cmd.Stderr = dir, log
-	j, stdout := &jvm{stdin: rig.Must(cmd.StdinPipe())(t), exited: make(chan struct{})}, rig.Must(cmd.StdoutPipe())(t)
+	j, stdout := &program{stdin: rig.Must(cmd.StdinPipe())(t), exited: make(chan struct{})}, rig.Must(cmd.StdoutPipe())(t)
 	rig.Check(t, cmd.Start())
 	j.process = cmd.Process
 	go func() {
@@ -74,31 +86,31 @@ func (s stack) start(t *testing.T, dir string, args ...string) *jvm {
 		j.kill()
 		if t.Failed() {
 			text, _ := os.ReadFile(log.Name())
-			t.Logf("the log of %s ends:\n%s", args[0], text[max(0, len(text)-8<<10):])
+			t.Logf("the log of %s ends:\n%s", name, text[max(0, len(text)-8<<10):])
 		}
 	})
 	return j
 }
 
 // serve runs services at an address.
-func serve(t *testing.T, class, addr string) *jvm {
+func serve(t *testing.T, class, addr string) *program {
 	j := cxf.start(t, "", class, "http://"+addr)
 	j.await(t, "ready")
 	return j
 }
 
 // printed is the lines so far, but for those that tell how far the program has come.
-func (j *jvm) printed() []string {
+func (j *program) printed() []string {
 	return slices.DeleteFunc(j.output(), func(line string) bool { return line == "ready" || line == "half" || line == "sent" })
 }
 
-func (j *jvm) output() []string {
+func (j *program) output() []string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return slices.Clone(j.lines)
 }
 
-func (j *jvm) await(t *testing.T, line string) {
+func (j *program) await(t *testing.T, line string) {
 	t.Helper()
 	rig.Check(t, rig.Await("the line "+line, func() (bool, error) {
 		select {
@@ -111,7 +123,7 @@ func (j *jvm) await(t *testing.T, line string) {
 }
 
 // stop asks the program to end, and requires that it does so cleanly.
-func (j *jvm) stop(t *testing.T) {
+func (j *program) stop(t *testing.T) {
 	t.Helper()
 	j.stdin.Close()
 	select {
@@ -122,7 +134,7 @@ func (j *jvm) stop(t *testing.T) {
 	}
 }
 
-func (j *jvm) kill() {
+func (j *program) kill() {
 	_ = j.process.Kill() // fails only if it has ended already
 	<-j.exited
 }

@@ -5,6 +5,7 @@ package interop
 import (
 	"bytes"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -20,6 +21,12 @@ func lossy(t *testing.T, addr string) string {
 	proxy := rig.Must(rig.NewProxy(addr, rig.Faults{Drop: 0.2, Seed: 1}))(t)
 	t.Cleanup(proxy.Close)
 	return proxy.URL
+}
+
+func portOf(t *testing.T, addr string) string {
+	_, port, err := net.SplitHostPort(addr)
+	rig.Check(t, err)
+	return port
 }
 
 // A fate is what a network does to one exchange.

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,11 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 func abs(t *testing.T, path ...string) string {
 	return rig.Must(filepath.Abs(filepath.Join(path...)))(t)
+}
+
+// fromConda returns a path in the conda environment that .ci/run makes, which has PowerShell and Java 8.
+func fromConda(t *testing.T, path string) string {
+	return filepath.Join(rig.Must(os.UserCacheDir())(t), "wsrgate/conda", path)
 }
 
 // run returns what a program prints, and ends the test if it fails.

@@ -23,17 +23,23 @@ const reliableWSDL = "?wsdl&ws-rm"
 
 // interrupt kills and restarts the gateway under a client that Session.java drives, and lets the client finish.
 // The client's sequence must be of the protocol given.
-func interrupt(t *testing.T, client *jvm, g *rig.Gateway, protocol string) {
+func interrupt(t *testing.T, client *program, g *rig.Gateway, protocol string) {
 	t.Helper()
 	client.await(t, "half")
 	rig.Check(t, g.Restart())
+	wantSequence(t, g, protocol)
+	rig.Must(io.WriteString(client.stdin, "\n"))(t)
+	client.await(t, "sent")
+}
+
+// wantSequence requires that the gateway knows an inbound sequence of a protocol.
+func wantSequence(t *testing.T, g *rig.Gateway, protocol string) {
+	t.Helper()
 	var inbound struct{ Groups []struct{ Protocol string } }
 	rig.Check(t, g.Call(http.MethodGet, "/api/v1/groups", nil, &inbound))
 	if len(inbound.Groups) == 0 || inbound.Groups[0].Protocol != protocol {
-		t.Errorf("after the restart the gateway has %+v, want a sequence of %s", inbound.Groups, protocol)
+		t.Errorf("the gateway has %+v, want a sequence of %s", inbound.Groups, protocol)
 	}
-	rig.Must(io.WriteString(client.stdin, "\n"))(t)
-	client.await(t, "sent")
 }
 
 func numbered(format string, count int) (texts []string) {
@@ -55,7 +61,7 @@ func wantInOrder(t *testing.T, got, want []string) {
 }
 
 // wantOrders waits for all that Producer.java sent, ends it, and requires each message in inbox once and in order.
-func wantOrders(t *testing.T, client *jvm, g *rig.Gateway, count int) {
+func wantOrders(t *testing.T, client *program, g *rig.Gateway, count int) {
 	t.Helper()
 	rig.Check(t, g.AwaitDepth("inbox", count))
 	client.stop(t)
@@ -162,7 +168,7 @@ func firstCopies(fates map[string]fate) func(request []byte) fate {
 
 // wantPurchases interrupts Buyer.java, and requires the right outcome of each order. It returns the service's count of
 // calls for each order that it did not see exactly once.
-func wantPurchases(t *testing.T, client *jvm, g shop, name string, count int) (again []string) {
+func wantPurchases(t *testing.T, client *program, g shop, name string, count int) (again []string) {
 	t.Helper()
 	interrupt(t, client, g.Gateway, "ws-rm")
 	client.stop(t)

@@ -34,7 +34,7 @@ func sendEntry(t *testing.T, g *rig.Gateway, n int) {
 	}
 }
 
-func (j *jvm) awaitEntry(t *testing.T, n int) { j.await(t, fmt.Sprintf("entry %d.", n)) }
+func (j *program) awaitEntry(t *testing.T, n int) { j.await(t, fmt.Sprintf("entry %d.", n)) }
 
 func TestReliabilitySenderReachesCXF(t *testing.T) {
 	const count = 200
@@ -112,4 +112,38 @@ func repeated(t *testing.T, g *rig.Gateway) (places []int) {
 		}
 	}
 	return places
+}
+
+func TestMetroAsDestination(t *testing.T) {
+	addr := rig.Must(rig.FreeAddr())(t)
+	journal := metro.start(t, "", "reliable.MetroJournal", "http://"+addr)
+	transferEntries(t, journal, addr, func(protocol string) string { return "/" + protocol })
+}
+
+// transferEntries sends entries to a service at addr in each version, under that version's path. A request and a response
+// are lost, and the gateway is killed halfway. The service must print each entry once and in order.
+func transferEntries(t *testing.T, journal *program, addr string, path func(protocol string) string) {
+	const count = 20
+	journal.await(t, "ready")
+	for _, protocol := range rmProtocols {
+		t.Run(protocol, func(t *testing.T) {
+			earlier := len(journal.printed())
+			network := scripted(t, addr, firstCopies(map[string]fate{"entry 4.": requestLost, "entry 15.": responseLost}))
+			g := serveForwarder(t, protocol, network+path(protocol))
+			awaitPrinted := func(n int) {
+				rig.Check(t, rig.Await(fmt.Sprint("entry ", n), func() (bool, error) { return len(journal.printed()) >= earlier+n, nil }))
+			}
+			for n := 1; n <= count; n++ {
+				sendEntry(t, g, n)
+				if n == count/2 {
+					awaitPrinted(count / 4)
+					rig.Check(t, g.Restart())
+				}
+			}
+			rig.Check(t, g.AwaitDepth("inbox", 0))
+			rig.Check(t, g.AwaitDepth("dead", 0))
+			awaitPrinted(count)
+			wantInOrder(t, journal.printed()[earlier:], numbered("entry %d.", count))
+		})
+	}
 }

@@ -4,10 +4,11 @@
   <groupId>wsrgate</groupId>
   <artifactId>interop-metro</artifactId>
   <version>1</version>
-  <description>A class path with Metro, which cannot share one with CXF</description>
+  <description>Metro, which cannot share a class path with CXF</description>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <maven.compiler.release>17</maven.compiler.release>
   </properties>
 
   <dependencies>
