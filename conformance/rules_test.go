@@ -130,6 +130,7 @@ var deviations = map[int]string{
 	65: "a missing mustUnderstand is accepted, since the meaning is clear",
 	66: "the poll is answered, since the meaning is clear",
 	72: "an ExpiryTime beyond an unchanged groupExpiryTime is accepted, as for rule 27",
+	75: "in SOAP 1.2 its status is 500 and not 400, since WCF discards a fault under 400. The suite takes either",
 	80: "the receiver remembers a group until its latest ExpiryTime and a margin, so that a late resend is not delivered again",
 }
 
