@@ -76,7 +76,7 @@ func StartWithClock(backend engine.Backend, clock store.Clock, c *config.Config,
 	}
 	g.store = g.groups.Queues
 	g.memory = budget.New(budget.Limit(), bufferFolder(c.Data), g.store.Health)
-	if g.server, err = httpserver.Listen(c, g.memory, g.metrics, log); err != nil {
+	if g.server, err = httpserver.Listen(c, g.memory, g.store.Now, g.metrics, log); err != nil {
 		return nil, errors.Join(err, g.groups.Close())
 	}
 	g.loopback = auth.IsLoopback(g.server.Addr().String())

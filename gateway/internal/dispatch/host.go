@@ -195,8 +195,12 @@ func (h host) Wait(ctx context.Context, step string, until time.Time) error {
 	} else if err := until.UnmarshalText(stamp); err != nil {
 		return service.Unfitf("the journal has something else under the id %s", step[1:])
 	}
-	if left := time.Until(until); left <= 0 || left <= longWait && pause(h.patience(), left) {
+	left := until.Sub(h.Now())
+	if left <= 0 || left <= longWait && pause(h.patience(), left) {
 		return nil
 	}
-	return &service.Wait{Until: until, Reason: step[1:] + " lasts until " + string(stamp)}
+	return &service.Wait{Until: time.Now().Add(left), Reason: step[1:] + " lasts until " + string(stamp)}
 }
+
+// Now returns the store's time, which does not follow a brief jump of the system clock.
+func (h host) Now() time.Time { return h.store.Now() }

@@ -22,6 +22,7 @@ import (
 	"wsrgate/gateway"
 	"wsrgate/gateway/config"
 	"wsrgate/gateway/service"
+	"wsrgate/store"
 	"wsrgate/store/engine/pebble"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	Data string
 	// FS is the file system of the store, unless Data is set.
 	FS vfs.FS
+	// Clock is the clock of the store, unless Data is set.
+	Clock store.Clock
 	// Adapters are the custom adapters, by name.
 	Adapters map[string]service.Opener
 }
@@ -70,7 +73,7 @@ func StartWith(t *testing.T, o Options, yaml string) *Gateway {
 		g.Server = rig.Must(gateway.Start(g.parse(yaml), zap.New(core)))(t)
 	} else {
 		backend := rig.Must(pebble.Open("store", pebble.Options{FS: o.FS}))(t)
-		g.Server = rig.Must(gateway.StartOn(backend, g.parse(yaml), zap.New(core)))(t)
+		g.Server = rig.Must(gateway.StartWithClock(backend, o.Clock, g.parse(yaml), zap.New(core)))(t)
 	}
 	g.URL = g.Server.URL()
 	g.Close = sync.OnceValue(func() error {

@@ -38,15 +38,17 @@ type Server struct {
 	handler  atomic.Pointer[handler]
 	serving  sync.WaitGroup
 	memory   *budget.Budget
+	now      func() time.Time
 }
 
 // Listen opens a configuration's address. Connections wait until Install is called.
-func Listen(c *config.Config, memory *budget.Budget, counter RequestCounter, log *zap.Logger) (*Server, error) {
+// Now gives the time that a Timestamp is checked against.
+func Listen(c *config.Config, memory *budget.Budget, now func() time.Time, counter RequestCounter, log *zap.Logger) (*Server, error) {
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{listener: limitConnections(listener), secure: c.TLS != nil, log: log, counter: counter, memory: memory}
+	s := &Server{listener: limitConnections(listener), secure: c.TLS != nil, log: log, counter: counter, memory: memory, now: now}
 	if s.secure {
 		s.listener = tls.NewListener(s.listener, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 			settings := s.handler.Load().config.TLS

@@ -37,6 +37,8 @@ type Host interface {
 	// Wait returns nil once the time has passed. Only the time given in the step's first attempt counts, so a retry
 	// does not start the wait afresh.
 	Wait(ctx context.Context, step string, until time.Time) error
+	// Now returns the time by which Wait goes.
+	Now() time.Time
 }
 
 // An Answer is a response or a user-defined exception.
@@ -209,7 +211,7 @@ func (t *thread) flow(ctx context.Context, branches [][]*config.Step) error {
 }
 
 func (t *thread) wait(ctx context.Context, id string, w *config.Wait) error {
-	until := time.Now().Add(w.For.Std())
+	until := t.host.Now().Add(w.For.Std())
 	if w.Until != nil {
 		v, err := w.Until.Eval(t.variables)
 		if err != nil {

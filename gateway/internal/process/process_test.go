@@ -63,6 +63,8 @@ func (r *recorder) Invoke(_ context.Context, step string, i *config.Invoke, inpu
 	return Answer{Body: input}, nil
 }
 
+func (r *recorder) Now() time.Time { return time.Now() }
+
 func (r *recorder) Wait(_ context.Context, step string, until time.Time) error {
 	r.note(fmt.Sprint(step, "@", until.Year()))
 	return nil

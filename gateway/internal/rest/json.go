@@ -61,8 +61,9 @@ func (a *API) commit(c *httpserver.Call, receipts []string, list []Message, dest
 	if t.IdempotencyKey != "" {
 		t.Fingerprint = fmt.Sprintf("%x%x", sha256.Sum256([]byte(c.R.URL.RawQuery)), sha256.Sum256(c.Body))
 	}
+	now := a.store.Now()
 	for i := range list {
-		m, err := list[i].Parse()
+		m, err := list[i].parseAt(now)
 		to := cmp.Or(destination, list[i].Destination)
 		if err == nil && to == "" {
 			err = errors.New("a message to send has no destination")

@@ -129,7 +129,10 @@ func (j *Message) setBody(b *message.Body) {
 }
 
 // Parse returns the message that j describes.
-func (j *Message) Parse() (*message.Message, error) {
+func (j *Message) Parse() (*message.Message, error) { return j.parseAt(time.Now()) }
+
+// parseAt counts a ttl from now.
+func (j *Message) parseAt(now time.Time) (*message.Message, error) {
 	m := message.New()
 	m.ID, m.CorrelationID, m.Type, m.ReplyTo, m.OrderKey = j.ID, j.CorrelationID, j.Type, j.ReplyTo, j.OrderKey
 	m.Timestamp, m.Expiration, m.Properties = j.Timestamp.Time, j.Expiration.Time, message.Fields(j.Properties)
@@ -143,7 +146,7 @@ func (j *Message) Parse() (*message.Message, error) {
 		if !m.Expiration.IsZero() {
 			return nil, errors.New("give ttl or expiration, not both")
 		}
-		m.Expiration = time.Now().Add(time.Duration(j.TTL)).Truncate(time.Millisecond)
+		m.Expiration = now.Add(time.Duration(j.TTL)).Truncate(time.Millisecond)
 	}
 	if err := m.SetDeliveryMode(j.DeliveryMode); err != nil {
 		return nil, err
