@@ -71,11 +71,11 @@ func StartOn(backend engine.Backend, c *config.Config, log *zap.Logger) (*Gatewa
 func StartWithClock(backend engine.Backend, clock store.Clock, c *config.Config, log *zap.Logger) (g *Gateway, err error) {
 	g = &Gateway{log: log, attempts: auth.NewAttempts(log)}
 	g.metrics, backend = telemetry.New(backend)
-	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log, Clock: clock, MaxTakeBytes: int(budget.Limit() / 32)}); err != nil {
+	g.memory = budget.New(budget.Limit(), bufferFolder(c.Data), func() error { return g.store.Health() })
+	if g.groups, err = reliable.Open(backend, store.Options{Layout: c.Layout(), Log: log, Clock: clock, MaxTakeBytes: int(g.memory.MaxTake())}); err != nil {
 		return nil, err
 	}
 	g.store = g.groups.Queues
-	g.memory = budget.New(budget.Limit(), bufferFolder(c.Data), g.store.Health)
 	if g.server, err = httpserver.Listen(c, g.memory, g.store.Now, g.metrics, log); err != nil {
 		return nil, errors.Join(err, g.groups.Close())
 	}

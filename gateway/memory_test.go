@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"wsrgate/conformance/rig"
 	"wsrgate/gateway/internal/budget"
 	"wsrgate/gateway/internal/gatewaytest"
@@ -20,12 +22,12 @@ import (
 // Under this limit the largest message has about 4 MiB, and there is memory to work on one of those at a time.
 const smallContainer = 200 << 20
 
-func startInSmallContainer(t *testing.T, yaml string) *gatewaytest.Gateway {
+func startInSmallContainer(t *testing.T, o gatewaytest.Options, yaml string) *gatewaytest.Gateway {
 	t.Helper()
 	actual := budget.ContainerLimit
 	budget.ContainerLimit = func() int64 { return smallContainer }
 	defer func() { budget.ContainerLimit = actual }()
-	return gatewaytest.Start(t, yaml)
+	return gatewaytest.StartWith(t, o, yaml)
 }
 
 func envelopeOf(size int) string {
@@ -42,7 +44,7 @@ func postAll(t *testing.T, g *gatewaytest.Gateway, path, contentType, body strin
 }
 
 func TestASenderThatReadsOnlyAfterWritingLearnsWhyItWasRefused(t *testing.T) {
-	g := startInSmallContainer(t, `queues: {in: {}}`)
+	g := startInSmallContainer(t, gatewaytest.Options{}, `queues: {in: {}}`)
 	for path, want := range map[string]string{"/services/HRMReceiver/in": "can never fit in memory", "/nowhere": "there is no POST"} {
 		response := postAll(t, g, path, "text/xml", envelopeOf(20<<20))
 		answer := rig.Must(io.ReadAll(response.Body))(t)
@@ -65,7 +67,7 @@ func TestCallersWhoWaitForAServiceHoldNoMemory(t *testing.T) {
 		_, _ = io.WriteString(w, envelopeOf(4<<20))
 	}))
 	defer hung.Close()
-	g := startInSmallContainer(t, fmt.Sprintf("queues: {other: {}}\nservices: {hung: {soap: {url: %q}}}", hung.URL))
+	g := startInSmallContainer(t, gatewaytest.Options{}, fmt.Sprintf("queues: {other: {}}\nservices: {hung: {soap: {url: %q}}}", hung.URL))
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer close(release)
@@ -83,7 +85,7 @@ func TestCallersWhoWaitForAServiceHoldNoMemory(t *testing.T) {
 
 func TestConsumersWhoDoNotReadHoldNoMemory(t *testing.T) {
 	const stalled = 4
-	g := startInSmallContainer(t, `queues: {in: {}}`)
+	g := startInSmallContainer(t, gatewaytest.Options{}, `queues: {in: {}}`)
 	for range stalled + 1 {
 		g.Expect(http.StatusAccepted, "", "POST /services/HRMReceiver/in", envelopeOf(4<<20), "Content-Type", "text/xml")
 	}
@@ -105,7 +107,7 @@ func TestLargeResponsesWaitTheirTurnAndCostNoDelivery(t *testing.T) {
 		_, _ = io.WriteString(w, envelopeOf(4<<20))
 	}))
 	defer reports.Close()
-	g := startInSmallContainer(t, fmt.Sprintf(`
+	g := startInSmallContainer(t, gatewaytest.Options{}, fmt.Sprintf(`
 queues: {in: {dispatch: {service: reports, reply_to: out}}, out: {}}
 services: {reports: {soap: {url: %q}}}`, reports.URL))
 	for range requests {
@@ -117,4 +119,17 @@ services: {reports: {soap: {url: %q}}}`, reports.URL))
 	if calls.Load() != requests {
 		t.Errorf("%d calls for %d requests", calls.Load(), requests)
 	}
+}
+
+func TestAStoredMessageThatNoLongerFitsHoldsUpNoOther(t *testing.T) {
+	options := gatewaytest.Options{FS: vfs.NewMem()}
+	g := gatewaytest.StartWith(t, options, `queues: {in: {}}`)
+	for _, size := range []int{12 << 20, 5} {
+		g.Expect(http.StatusAccepted, "", "POST /services/HRMReceiver/in", envelopeOf(size), "Content-Type", "text/xml")
+	}
+	rig.Check(t, g.Close())
+	g = startInSmallContainer(t, options, `queues: {in: {}}`)
+	g.Expect(http.StatusRequestEntityTooLarge, "can never fit", "POST /api/v1/queues/in/receive", "{}", "Content-Type", "application/json")
+	g.Expect(http.StatusOK, "xxxxx", "POST /api/v1/queues/in/receive", "{}", "Content-Type", "application/json")
+	g.Expect(http.StatusOK, `"depth":2`, "GET /api/v1/queues/in", "")
 }

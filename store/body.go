@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -67,6 +68,9 @@ func unpackBody(stored []byte) (*message.Body, error) {
 
 // A Reserve function waits until there is memory for messages of so many bytes. With a nil one there is no limit.
 type Reserve func(ctx context.Context, bytes int) error
+
+// ErrNeverFits is the error of a Reserve for which waiting is no use.
+var ErrNeverFits = errors.New("the message can never fit in memory")
 
 // MemoryPatience is how long work waits for memory before its client is told to try again.
 const MemoryPatience = 60 * time.Second

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -41,8 +42,9 @@ func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selecto
 func (s *Store) awaitMemory(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
 	briefly, cancel := context.WithTimeout(ctx, min(o.Lease/10, 100*time.Millisecond))
 	defer cancel()
-	if o.Reserve(briefly, bytes) == nil {
-		return nil
+	// The lease of a message that never fits runs its course, so that those behind it are handed out meanwhile.
+	if err := o.Reserve(briefly, bytes); err == nil || errors.Is(err, ErrNeverFits) {
+		return err
 	}
 	ctx, cancel = context.WithTimeout(ctx, MemoryPatience)
 	defer cancel()

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"wsrgate/gateway/config"
+	"wsrgate/store/engine/postgres"
 	"wsrgate/store/message"
 )
 
@@ -68,7 +69,7 @@ func newSQL(c *config.SQLService, connections int) (*sqlAdapter, error) {
 	settings.ConnConfig.Password = cmp.Or(c.Password.Value(), settings.ConnConfig.Password)
 	// By default the server takes our UTF-8 for the database's own encoding.
 	settings.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
-	settings.ConnConfig.OnNotice = noteWarning
+	settings.ConnConfig.OnNotice = postgres.NoteWarning
 	settings.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, setUpSession)
 		return err
@@ -115,7 +116,7 @@ func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, err
 	}
 
 	var fsync bool
-	warned := watchWarnings(conn.Conn().PgConn())
+	warned := postgres.WatchWarnings(conn.Conn().PgConn())
 	if err := conn.QueryRow(ctx, tables.format(insertRow), append(values, rand.Text())...).Scan(&fsync); err != nil {
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == undefinedTable {
 			a.tables.Store(nil)
@@ -125,7 +126,7 @@ func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, err
 	if !fsync {
 		return nil, Outage(errFsyncOff)
 	}
-	if warned() {
+	if warned() != nil {
 		if err := confirm(ctx, conn.Conn(), tables, request.Key); err != nil {
 			return nil, err
 		}
@@ -136,29 +137,15 @@ func (a *sqlAdapter) Call(ctx context.Context, request *Request) (*Response, err
 // confirm waits for the standby again after a warning, which may have come from a trigger or from a cancelled wait.
 // The row has been committed by then, so any error leaves the outcome unclear.
 func confirm(ctx context.Context, conn *pgx.Conn, tables *sqlTables, key string) error {
-	warned := watchWarnings(conn.PgConn())
+	warned := postgres.WatchWarnings(conn.PgConn())
 	result, err := conn.Exec(ctx, tables.format(confirmRow), key, rand.Text())
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnconfirmed, err)
 	}
-	if warned() || result.RowsAffected() == 0 {
+	if warned() != nil || result.RowsAffected() == 0 {
 		return errUnconfirmed
 	}
 	return nil
-}
-
-// A commit whose wait for the standby is cancelled reports success, with only a warning.
-// Its code is the general one and its text is translated, so every warning counts.
-func noteWarning(conn *pgconn.PgConn, n *pgconn.Notice) {
-	if n.SeverityUnlocalized == "WARNING" && conn.CustomData() != nil {
-		conn.CustomData()["warned"] = true
-	}
-}
-
-// watchWarnings returns a function that reports whether there has been a warning since this call.
-func watchWarnings(conn *pgconn.PgConn) (warned func() bool) {
-	delete(conn.CustomData(), "warned")
-	return func() bool { return conn.CustomData()["warned"] != nil }
 }
 
 // SQLSTATE codes, from appendix A of PostgreSQL's manual.

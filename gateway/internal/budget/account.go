@@ -24,7 +24,7 @@ func (a *Account) Reserve(ctx context.Context, size int64) (err error) {
 	if size <= Free {
 		return nil
 	}
-	if err := a.budget.CheckSize(size); err != nil {
+	if err := a.budget.CheckStored(size); err != nil {
 		return err
 	}
 	from := a.budget.large

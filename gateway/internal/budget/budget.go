@@ -17,13 +17,15 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sync/semaphore"
+
+	"wsrgate/store"
 )
 
 // Reasons for a refusal.
 var (
 	// ErrExhausted means that there was no room in time. The same request may succeed later.
 	ErrExhausted = errors.New("the limit on large messages in memory has been reached: try again")
-	ErrTooLarge  = errors.New("the message can never fit in memory")
+	ErrTooLarge  = store.ErrNeverFits
 )
 
 // ContainerLimit returns the memory limit of the process's control group, or zero if it has none.
@@ -76,7 +78,19 @@ func New(limit int64, dir string, diskRoom func() error) *Budget {
 // MaxMessage returns the size of the largest message that can ever fit.
 func (b *Budget) MaxMessage() int64 { return max(smallMessage, (b.limit-baseline)/peakCopies) }
 
-// CheckSize refuses a message that can never fit.
+// MaxTake returns the bytes at which a receive or a page of several messages should end.
+func (b *Budget) MaxTake() int64 { return min(b.limit/32, b.MaxMessage()) }
+
+// CheckStored refuses a stored message that can never fit. It allows more than CheckSize, since a message
+// gains headers and may grow as it becomes UTF-8, and since handing one out takes fewer copies than storing it.
+func (b *Budget) CheckStored(size int64) error {
+	if size <= b.MaxMessage()*3/2+smallMessage {
+		return nil
+	}
+	return b.CheckSize(size)
+}
+
+// CheckSize refuses an arriving message that can never fit.
 func (b *Budget) CheckSize(size int64) error {
 	if size <= b.MaxMessage() {
 		return nil

@@ -55,10 +55,10 @@ func TestTheLargestMessageFitsAndALargerOneIsRefusedInWords(t *testing.T) {
 	for _, limit := range []int64{64 << 20, 256 << 20, 1 << 30} {
 		b := New(limit, t.TempDir(), nil)
 		a, fits := fitsNow(t, b, "", b.MaxMessage())
-		if !fits {
-			t.Errorf("limit %d: the largest message does not fit", limit)
+		if !fits || b.CheckSize(b.MaxMessage()+1) == nil || b.CheckStored(b.MaxMessage()+1<<20) != nil || b.CheckStored(b.MaxTake()) != nil {
+			t.Errorf("limit %d: what is taken and what can be handed out do not agree", limit)
 		}
-		err := a.Reserve(t.Context(), b.MaxMessage()+1)
+		err := a.Reserve(t.Context(), 4*b.MaxMessage())
 		if !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), "memory limit") {
 			t.Errorf("limit %d: got %v", limit, err)
 		}

@@ -151,7 +151,7 @@ func (a *attempt) call(ctx context.Context, c call) (*service.Response, error) {
 // load waits for memory, and then reads the message's body and its journal.
 func (a *attempt) load() error {
 	size := int64(a.Size + a.JournalSize)
-	err := a.memory.CheckSize(int64(a.Size))
+	err := a.memory.CheckStored(int64(a.Size))
 	if err != nil {
 		return &service.Failure{Err: err} // it was accepted under a higher limit, which an operator may give back
 	}

@@ -135,7 +135,7 @@ func (d *DB) fence(ctx context.Context) error {
 	defer conn.Release()
 	var h head
 	var s settings
-	before, warned := d.confirmed.latest(), watchWarnings(conn.Conn().PgConn())
+	before, warned := d.confirmed.latest(), WatchWarnings(conn.Conn().PgConn())
 	err = conn.QueryRow(ctx, `WITH fence AS (UPDATE wsrgate_fence SET count = count + 1 WHERE id = 1 RETURNING id)
 		SELECT `+headSQL+`, `+settingsSQL+` FROM wsrgate_head JOIN fence USING (id)`).
 		Scan(&h.version, &h.stamp, &h.server, &s.fsync, &s.commit, &s.standbys)
@@ -148,16 +148,16 @@ func (d *DB) fence(ctx context.Context) error {
 	return err
 }
 
-// A commit whose wait for the standby is cancelled reports success, with only a warning.
+// NoteWarning is a connection's OnNotice. A commit whose wait for the standby is cancelled reports success, with only a warning.
 // Its code is the general one and its text is translated, so every warning counts.
-func noteWarning(conn *pgconn.PgConn, n *pgconn.Notice) {
+func NoteWarning(conn *pgconn.PgConn, n *pgconn.Notice) {
 	if n.SeverityUnlocalized == "WARNING" && conn.CustomData() != nil {
 		conn.CustomData()["warned"] = true
 	}
 }
 
-// watchWarnings returns a function that fails if there has been a warning since this call.
-func watchWarnings(conn *pgconn.PgConn) (warned func() error) {
+// WatchWarnings returns a function that fails if there has been a warning since this call.
+func WatchWarnings(conn *pgconn.PgConn) (warned func() error) {
 	clear(conn.CustomData())
 	return func() error {
 		if len(conn.CustomData()) > 0 {

@@ -119,7 +119,7 @@ func parse(url string) (*pgxpool.Config, error) {
 	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "wsrgate")
 	c.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
 	c.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite // of several hosts, the primary
-	c.OnNotice = noteWarning
+	c.OnNotice = NoteWarning
 	config.AfterConnect = setUpSession
 	return config, nil
 }

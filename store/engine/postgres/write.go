@@ -104,7 +104,7 @@ func (c *commit) write(locked bool) (done bool, err error) {
 	if locked {
 		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 	}
-	warned := watchWarnings(conn)
+	warned := WatchWarnings(conn)
 	results, err := conn.ExecBatch(c.ctx, &batch).ReadAll()
 	if err = cmp.Or(err, warned()); err != nil {
 		// An ERROR has rolled the transaction back, unless it is a cancellation that came too late. After FATAL or silence, nobody knows.
