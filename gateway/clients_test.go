@@ -21,7 +21,7 @@ import (
 const postQueues, postOrders = "POST /services/Queues", "POST /services/orders"
 
 // startWithOrders runs a gateway with the service "orders", which gives one answer to every request and reports each.
-func startWithOrders(t *testing.T, settings string, status int, answer string) (*gatewaytest.Gateway, chan string) {
+func startWithOrders(t *testing.T, status int, answer string) (*gatewaytest.Gateway, chan string) {
 	requests := make(chan string, 16)
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -30,7 +30,7 @@ func startWithOrders(t *testing.T, settings string, status int, answer string) (
 		_, _ = io.WriteString(w, rig.Envelope("", answer))
 	}))
 	t.Cleanup(service.Close)
-	return gatewaytest.Start(t, inbox+fmt.Sprintf("services: {orders: {soap: {url: %q%s}}}", service.URL, settings)), requests
+	return gatewaytest.Start(t, inbox+fmt.Sprintf("services: {orders: {soap: {url: %q}}}", service.URL)), requests
 }
 
 func queueOperation(name, arguments string) string {
@@ -38,7 +38,7 @@ func queueOperation(name, arguments string) string {
 }
 
 func TestSOAP12FaultsComeUnder500(t *testing.T) {
-	g, _ := startWithOrders(t, "", 500, `<s:Fault><faultcode>s:Client</faultcode><faultstring>no</faultstring><detail><soldOut xmlns="urn:shop"/></detail></s:Fault>`)
+	g, _ := startWithOrders(t, 500, `<s:Fault><faultcode>s:Client</faultcode><faultstring>no</faultstring><detail><soldOut xmlns="urn:shop"/></detail></s:Fault>`)
 	unknown := `<AckRequested xmlns="` + wsr.RM11.Namespace() + `"><Identifier>urn:none</Identifier></AckRequested>`
 	for _, c := range []struct{ request, header, body, want string }{
 		{postQueues, "", queueOperation("receive", "<queue>missing</queue>"), "<status>404</status>"},
@@ -54,7 +54,7 @@ func TestSOAP12FaultsComeUnder500(t *testing.T) {
 }
 
 func TestATimestampIsAnsweredWithATimestamp(t *testing.T) {
-	g, _ := startWithOrders(t, "", 200, "<done/>")
+	g, _ := startWithOrders(t, 200, "<done/>")
 	sequence := createSequence(g, wsr.RM11, postInbox, anonymous, "")
 	for _, c := range []struct {
 		request, header, body string
@@ -84,7 +84,7 @@ func TestOtherProtocolsControlMessagesAreNotStored(t *testing.T) {
 		trust = "http://schemas.xmlsoap.org/ws/2005/02/trust"
 		draft = "http://schemas.xmlsoap.org/ws/2004/03/rm"
 	)
-	g, requests := startWithOrders(t, "", 200, "<done/>")
+	g, requests := startWithOrders(t, 200, "<done/>")
 	for _, c := range []struct{ header, body, advice string }{
 		{addressed(mc+"/MakeConnection", ""), `<MakeConnection xmlns="` + mc + `"/>`, "MakeConnection/Enabled"},
 		{addressed(trust+"/RST/SCT", ""), `<RequestSecurityToken xmlns="` + trust + `"/>`, "establishSecurityContext"},
@@ -130,7 +130,7 @@ func TestWhatAxisWritesForUnsetValuesMeansUnset(t *testing.T) {
 }
 
 func TestSecurityForAnotherNodeIsPassedOn(t *testing.T) {
-	g, requests := startWithOrders(t, "", 200, "<done/>")
+	g, requests := startWithOrders(t, 200, "<done/>")
 	block := func(role, content string) string {
 		return fmt.Sprintf(`<Security xmlns=%q s:role=%q s:mustUnderstand="true">%s</Security>`, wss.Namespace, role, content)
 	}
@@ -159,7 +159,7 @@ func TestDIMEIsRefusedByName(t *testing.T) {
 }
 
 func TestAnswersAndWSDLStateTheirLength(t *testing.T) {
-	g, _ := startWithOrders(t, "", 200, "<done>"+strings.Repeat("x", 64<<10)+"</done>")
+	g, _ := startWithOrders(t, 200, "<done>"+strings.Repeat("x", 64<<10)+"</done>")
 	for _, answer := range []rig.Answer{
 		rig.Must(g.Do(http.MethodPost, "/services/orders", "text/xml", []byte(rig.Envelope("", "<a/>"))))(t),
 		rig.Must(g.Do(http.MethodGet, "/services/Queues?wsdl", "", nil))(t),

@@ -114,6 +114,7 @@ func takePoll(t *testing.T, sample document) {
 // takeReply has a peer answer six transfers with the sample, changed only to
 // name the gateway's group. The messages that it acknowledges must go, and the
 // rest be sent again: a reply about a singleton says nothing of numbered ones.
+// If the sample also has a fault that blames the sender, the rest must end in the dead queue.
 func takeReply(t *testing.T, sample document) {
 	const count = 6
 	groupID := regexp.MustCompile(`groupId="[^"]*"`)
@@ -136,12 +137,20 @@ func takeReply(t *testing.T, sample document) {
 		sends[n]++
 		return sends[n] == 3
 	})
-	rig.Check(t, g.AwaitDepth("out", len(want)))
+	queue := "out"
+	if sample.faultCode() == "Client" {
+		queue = "dead"
+	}
+	rig.Check(t, g.AwaitDepth(queue, len(want)))
 	var left []string
-	for _, m := range rig.Must(g.Browse("out", ""))(t) {
+	for _, m := range rig.Must(g.Browse(queue, ""))(t) {
 		left = append(left, m.ID)
 	}
+	if queue == "dead" { // they die in any order
+		slices.Sort(left)
+		slices.Sort(want)
+	}
 	if !slices.Equal(left, want) {
-		t.Errorf("the transfer queue holds %q, want %q", left, want)
+		t.Errorf("%s holds %q, want %q", queue, left, want)
 	}
 }

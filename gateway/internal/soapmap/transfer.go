@@ -28,16 +28,16 @@ func ReadTransfer(env *soap.Envelope) (t Transfer, err error) {
 	if block == nil {
 		return t, nil
 	}
-	t.Stream, t.Batch = block.Attr("stream"), block.Attr("batch")
+	t.Stream, t.Batch = block.Attr("orderStream"), block.Attr("batch")
 	if len(t.Stream) > maxTransferName || len(t.Batch) > maxTransferName {
-		return Transfer{}, fmt.Errorf("stream and batch may have up to %d bytes each", maxTransferName)
+		return Transfer{}, fmt.Errorf("orderStream and batch may have up to %d bytes each", maxTransferName)
 	}
 	t.Index, err = readCount(block, "index", 0, store.BatchSize-1)
 	return t, err
 }
 
 func (t Transfer) appendAttributes(b []byte) []byte {
-	b = soap.AppendAttr(soap.AppendAttr(b, "stream", t.Stream), "batch", t.Batch)
+	b = soap.AppendAttr(soap.AppendAttr(b, "orderStream", t.Stream), "batch", t.Batch)
 	if t.Index > 0 {
 		b = soap.AppendAttr(b, "index", strconv.Itoa(t.Index))
 	}
