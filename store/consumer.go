@@ -42,15 +42,20 @@ func (s *Store) Receive(ctx context.Context, queue string, sel *selector.Selecto
 func (s *Store) awaitMemory(ctx context.Context, o TakeOptions, bytes int, taken []*Delivery) error {
 	briefly, cancel := context.WithTimeout(ctx, min(o.Lease/10, 100*time.Millisecond))
 	defer cancel()
-	// The lease of a message that never fits runs its course, so that those behind it are handed out meanwhile.
-	if err := o.Reserve(briefly, bytes); err == nil || errors.Is(err, ErrNeverFits) {
-		return err
-	}
-	ctx, cancel = context.WithTimeout(ctx, MemoryPatience)
-	defer cancel()
-	err := s.extend(taken, MemoryPatience+o.Lease)
-	if err == nil {
-		err = o.Reserve(ctx, bytes)
+	began := s.now()
+	err := o.Reserve(briefly, bytes)
+	switch {
+	case err == nil && s.now().Sub(began) < time.Second:
+		return nil
+	case errors.Is(err, ErrNeverFits):
+		return err // the lease runs its course, so that the messages behind are handed out meanwhile
+	case err != nil:
+		ctx, cancel = context.WithTimeout(ctx, MemoryPatience)
+		defer cancel()
+		err = s.extend(taken, MemoryPatience+o.Lease)
+		if err == nil {
+			err = o.Reserve(ctx, bytes)
+		}
 	}
 	if err == nil {
 		return s.extend(taken, o.Lease)
