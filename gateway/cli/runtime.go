@@ -9,8 +9,13 @@ import (
 	"wsrgate/gateway/internal/budget"
 )
 
-// tuneRuntime sets the garbage collector's limit and its pace, unless the environment has.
-func tuneRuntime() {
+// tuneRuntime sets the number of processors and the garbage collector's limit and pace, unless the environment has.
+func tuneRuntime(localStore bool) {
+	// A goroutine in fsync keeps its processor for a while, which on a small machine is half of them.
+	// On two cores, intake is about a tenth slower without the extra ones.
+	if n := runtime.GOMAXPROCS(0); localStore && n <= 4 && os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(n + 2)
+	}
 	if limit := budget.ContainerLimit(); limit > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		// The rest is for the program's code, the sockets, and Pebble's cache where that is outside Go's heap.
 		debug.SetMemoryLimit(limit - min(limit/2, 400<<20))

@@ -47,7 +47,7 @@ func (s *serveCmd) Run(ctx context.Context, out io.Writer, custom plugins) error
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-	tuneRuntime()
+	tuneRuntime(!isDatabase(c.Data))
 	log := newLogger(s.LogLevel)
 	log.Info("starting", zap.String("version", version()), zap.String("store", describeData(c.Data)))
 	if s.Folder != "" && isDatabase(c.Data) {
