@@ -72,7 +72,7 @@ func TestATimestampIsAnsweredWithATimestamp(t *testing.T) {
 		}
 		stamped := rig.Envelope(c.header+securityHeader(expiresAt(time.Now().Add(time.Hour))), c.body)
 		env := rig.Must(soap.Parse([]byte(g.Expect(c.status, "Envelope", c.request, stamped))))(t)
-		if env.Header(wss.Namespace, "Security").Child(wss.UtilityNamespace, "Timestamp") == nil || wss.Check(env, time.Now()) != nil {
+		if env.Header(wss.Namespace, "Security").Child(wss.UtilityNamespace, "Timestamp") == nil || wss.Check(env, time.Now) != nil {
 			t.Errorf("%s %s: the answer has no current Timestamp", c.request, c.body)
 		}
 	}

@@ -45,7 +45,6 @@ func (e *Element) raw() []byte { return e.doc[e.start:e.end] }
 func (e *Element) nameEnd() int { return readName(new(qname), e.raw(), len("<")) }
 
 // appendXML appends e with those of the inherited declarations that it does not override.
-
 func (e *Element) appendXML(dst []byte, inherited []*binding) []byte {
 	var redeclared map[*binding]bool
 	for b := e.scope; b != e.inherited; b = b.outer {

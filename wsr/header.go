@@ -9,6 +9,7 @@ package wsr
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -26,7 +27,7 @@ type MessageID struct {
 
 func (id MessageID) String() string {
 	if id.Numbered {
-		return fmt.Sprintf("%s #%d", id.Group, id.Number)
+		return id.Group + " #" + strconv.FormatUint(id.Number, 10)
 	}
 	return id.Group
 }

@@ -12,7 +12,7 @@ const maxClockSkew = 5 * time.Minute
 
 // Check returns a *soap.Fault unless the envelope passes CheckSupported and each of its Timestamps is current.
 // It does not authenticate a UsernameToken.
-func Check(env *soap.Envelope, now time.Time) error {
+func Check(env *soap.Envelope, now func() time.Time) error {
 	if err := CheckSupported(env); err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func Check(env *soap.Envelope, now time.Time) error {
 		if !isUtility(e, "Timestamp") {
 			continue
 		}
-		if err := checkTimestamp(e, now); err != nil {
+		if err := checkTimestamp(e, now()); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,7 @@ func TestCheckAcceptsUsernameTokensAndCurrentTimestamps(t *testing.T) {
 		`<Security xmlns="urn:application">` + signature + `</Security>`,
 	} {
 		env := envelope(t, header)
-		if err := Check(env, noon); err != nil || IsEncrypted(env) {
+		if err := Check(env, atNoon); err != nil || IsEncrypted(env) {
 			t.Errorf("%s: got %v, and IsEncrypted is %t", header, err, IsEncrypted(env))
 		}
 	}
@@ -76,7 +76,7 @@ func TestCheckRefusesTheRest(t *testing.T) {
 		{security(timestamp(`<Expires xmlns="">2020-01-01T00:00:00Z</Expires>`)), invalidSecurity, "Expires", false},
 	} {
 		env := envelope(t, c.header)
-		fault, _ := errors.AsType[*soap.Fault](Check(env, noon))
+		fault, _ := errors.AsType[*soap.Fault](Check(env, atNoon))
 		if !IsFault(fault) || fault.Code != soap.Client || fault.Subcode.Local != string(c.code) || !strings.Contains(fault.Reason, c.element) {
 			t.Errorf("%s: got %#v, want %s about %s", c.header, fault, c.code, c.element)
 		}
@@ -88,7 +88,7 @@ func TestCheckRefusesTheRest(t *testing.T) {
 
 func TestCheckAllocatesNothingWithoutASecurityHeader(t *testing.T) {
 	env := envelope(t, `<a xmlns="urn:a"/><b xmlns="urn:b"/>`)
-	if n := testing.AllocsPerRun(10, func() { _ = Check(env, noon) }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { _ = Check(env, atNoon) }); n != 0 {
 		t.Errorf("Check made %g allocations", n)
 	}
 }
@@ -103,3 +103,5 @@ func TestIsFault(t *testing.T) {
 		}
 	}
 }
+
+func atNoon() time.Time { return noon }

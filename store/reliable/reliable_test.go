@@ -144,8 +144,9 @@ func (l *link) step(news wsr.PeerEvents, want ...string) Due {
 	return orders
 }
 
-func reply(n uint64, fault wsr.FaultCode) []wsr.Reply {
-	return []wsr.Reply{wsr.MessageID{Group: "g1", Numbered: true, Number: n}.Reply(fault)}
+// reply answers the first message of the group g1.
+func reply(fault wsr.FaultCode) []wsr.Reply {
+	return []wsr.Reply{wsr.MessageID{Group: "g1", Numbered: true}.Reply(fault)}
 }
 
 func TestNumbersAreDurableBeforeTheFirstSend(t *testing.T) {
@@ -184,7 +185,7 @@ func TestOneRefusedMessageDoesNotTakeTheWindowWithIt(t *testing.T) {
 			l.SendText("out", text)
 		}
 		l.step(wsr.PeerEvents{}, "bad g1 #0", "b g1 #1", "c g1 #2")
-		l.step(wsr.PeerEvents{Replies: reply(0, wsr.PermanentProcessingFailure)})
+		l.step(wsr.PeerEvents{Replies: reply(wsr.PermanentProcessingFailure)})
 		l.step(wsr.PeerEvents{}, "b g2 #0", "c g2 #1", "d g2 #2")
 		if mayHave := l.Holds("dead", "bad")[0].Properties.Get(message.PropPeerMayHave); mayHave != message.Boolean(false) {
 			t.Errorf("PeerMayHave is %v", mayHave)
@@ -199,7 +200,7 @@ func TestOnlyThePeersSecretMakesACallbackCount(t *testing.T) {
 		l.SendText("out", "k2", storetest.Keyed("k"))
 		l.step(wsr.PeerEvents{}, "k1 g1 #0") // an unordered group keeps a key's order by sending one at a time
 		for _, secret := range []string{"", "guess"} {
-			known, err := l.groups.CallBack("out", secret, reply(0, ""))
+			known, err := l.groups.CallBack("out", secret, reply(""))
 			l.Must(err)
 			if known {
 				t.Errorf("the secret %q is known", secret)
@@ -207,7 +208,7 @@ func TestOnlyThePeersSecretMakesACallbackCount(t *testing.T) {
 		}
 		l.step(wsr.PeerEvents{})
 		l.Holds("out", "k1 k2")
-		_, err := l.groups.CallBack("out", "secret1", reply(0, ""))
+		_, err := l.groups.CallBack("out", "secret1", reply(""))
 		l.Must(err)
 		l.step(wsr.PeerEvents{})
 		l.step(wsr.PeerEvents{}, "k2 g1 #1")
@@ -231,7 +232,7 @@ func TestAnIdleTransferAsksForNoTurn(t *testing.T) {
 	if due := l.step(wsr.PeerEvents{}, "a g1 #0"); !due.InFlight {
 		t.Error("nothing is in flight")
 	}
-	l.step(wsr.PeerEvents{Replies: reply(0, "")})
+	l.step(wsr.PeerEvents{Replies: reply("")})
 	if due := l.step(wsr.PeerEvents{}); due.InFlight || due.Full || !due.Wake.IsZero() {
 		t.Errorf("an idle turn gave %+v", due)
 	}

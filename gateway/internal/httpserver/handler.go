@@ -120,7 +120,7 @@ func (h *handler) serve(rt *Route, c *Call) (err error) {
 	if rt.SOAP {
 		// An envelope that cannot be read is left for the route to refuse, which may have a better reason, such as an unknown service.
 		if env, err := c.Envelope(); err == nil {
-			if err := wss.Check(env, h.now()); err != nil {
+			if err := wss.Check(env, h.now); err != nil {
 				return err
 			}
 		}
