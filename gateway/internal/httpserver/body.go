@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	maxJSONSize      = soap.MaxWireSize / 3 * 4 // room for base64
 	maxAnonymousSize = 4 << 20
 	maxDiscarded     = 2 * maxJSONSize // of a request that has been refused
+	// net/http itself reads on to the end of a body that is shorter than discardedByServer.
+	discardedByServer = 256 << 10
 	// A sender may be silent for readPatience. It must also keep up minRate bytes a second, less that much time.
 	readPatience = 20 * time.Second
 	minRate      = 4 << 10
@@ -52,9 +55,10 @@ func (c *Call) readBody(limit int64) error {
 	case errors.Is(err, budget.ErrTooLarge), errors.Is(err, budget.ErrNoDisk):
 		return err
 	case err != nil:
+		c.bodyEnded = errors.Is(err, os.ErrDeadlineExceeded)
 		return Errorf(http.StatusBadRequest, "the request's body could not be read: %w", err)
 	}
-	c.hasBody = true
+	c.bodyEnded = true
 	_ = control.SetReadDeadline(time.Time{}) // or it would end a long poll
 	ctx := c.R.Context()
 	if c.buffer.Size() > budget.Free {
@@ -71,12 +75,11 @@ func (c *Call) readBody(limit int64) error {
 // The answer must state its length, so that other clients see its end without waiting for the handler to return.
 func (c *Call) refuse(answer func() error) {
 	control := http.NewResponseController(c.W)
-	mayBeSending := !c.hasBody && c.R.ContentLength != 0 && !isSurplus(c.R.Context())
+	isLarge := c.R.ContentLength < 0 || c.R.ContentLength >= discardedByServer
+	mayBeSending := isLarge && !c.bodyEnded && !isSurplus(c.R.Context())
 	if mayBeSending {
 		_ = control.EnableFullDuplex() // HTTP/2 always is
-		if c.R.ContentLength < 0 || c.R.ContentLength > maxDiscarded || c.R.Header.Get("Expect") != "" {
-			c.W.Header().Set("Connection", "close")
-		}
+		c.W.Header().Set("Connection", "close")
 	}
 	if answer() != nil || !mayBeSending || control.Flush() != nil {
 		return

@@ -36,10 +36,10 @@ type Call struct {
 	// Security is the block that an answer needs. Envelope sets it.
 	Security wss.Answer
 
-	hasBody  bool // the request's body has been read to its end
-	envelope *soap.Envelope
-	buffer   budget.Buffer
-	writer   bufferingWriter
+	bodyEnded bool // the request's body has been read whole, or its sender has stalled
+	envelope  *soap.Envelope
+	buffer    budget.Buffer
+	writer    bufferingWriter
 }
 
 // useMemory gives the call an account. The owner is whoever must not take all the memory.
