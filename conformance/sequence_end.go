@@ -112,6 +112,7 @@ func endChecks(v wire.RM) []check {
 			s.deliver(1)
 			t.waitGrace() // a destination may keep a sequence while a delivery is under way
 			s.end("TerminateSequence", 1)
+			t.waitGrace() // in the 2005 version that request is one-way, so its answer may come before its effect
 			t.sequenceFault(t.transmit(s.at(2)), "UnknownSequence", "SequenceTerminated")
 			t.transmit(s.at(1))
 			s.delivered(1)
