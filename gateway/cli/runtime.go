@@ -12,7 +12,7 @@ import (
 // tuneRuntime sets the number of processors and the garbage collector's limit and pace, unless the environment has.
 func tuneRuntime(localStore bool) {
 	// A goroutine in fsync keeps its processor for a while, which on a small machine is half of them.
-	// On two cores, intake is about a tenth slower without the extra ones.
+	// On two cores, intake is a few per cent slower without the extra ones.
 	if n := runtime.GOMAXPROCS(0); localStore && n <= 4 && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(n + 2)
 	}
